@@ -1,0 +1,60 @@
+"""Random draws that are the same on every machine and Python version."""
+
+import hashlib
+import random
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+Indices = NDArray[np.int64]
+
+
+class Sampler:
+    """A stream named by its key. Built on `Random.random`, the one method Python keeps stable."""
+
+    def __init__(self, *key: str | int) -> None:
+        digest = hashlib.sha256("\x1f".join(map(str, key)).encode()).digest()
+        self.random = random.Random(int.from_bytes(digest[:16], "big")).random
+
+    def below(self, stop: int) -> int:
+        return int(self.random() * stop)
+
+    def choice(self, items: Sequence[T]) -> T:
+        return items[int(self.random() * len(items))]
+
+    def string(self, alphabet: str, length: int) -> str:
+        draw, size = self.random, len(alphabet)
+        return "".join([alphabet[int(draw() * size)] for _ in range(length)])
+
+    def distinct(self, stop: int) -> Iterator[int]:
+        """Every number below `stop` once, in random order, at a cost only for those taken."""
+        moved: dict[int, int] = {}
+        for taken in range(stop):
+            pick = taken + self.below(stop - taken)
+            yield moved.get(pick, pick)
+            moved[pick] = moved.pop(taken, taken)
+
+    def sample(self, items: Sequence[T], count: int) -> list[T]:
+        return [items[index] for index in islice(self.distinct(len(items)), count)]
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        return self.sample(items, len(items))
+
+    def permutation(self, size: int) -> Indices:
+        """A bulk shuffle: one draw keys SplitMix64, since NumPy's generators may change."""
+        index = np.arange(size, dtype=np.uint64)
+        keys = (index + np.uint64(self.below(2**53))) * np.uint64(0x9E3779B97F4A7C15)
+        for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            keys ^= keys >> np.uint64(shift)
+            keys *= np.uint64(multiplier)
+        # The index rides in the low bits: no two keys tie, and a plain sort carries it along.
+        low_bits = np.uint64((1 << size.bit_length()) - 1)
+        keys &= ~low_bits
+        keys |= index
+        keys.sort()
+        keys &= low_bits
+        return keys.view(np.int64)

@@ -1,0 +1,1 @@
+"""Named inputs: built-in generators, pinned official files and users' own files."""

@@ -1,0 +1,90 @@
+"""Upstream's files at pinned revisions: downloaded once, cached and checksummed."""
+
+import logging
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from longneedle.errors import LongneedleError
+from longneedle.sources.files import cache_folder, file_sha256
+
+log = logging.getLogger("longneedle")
+
+_TIMEOUT_SECONDS = 8
+
+
+@dataclass(frozen=True)
+class Pin:
+    """Files of one repository at one commit. `files` maps each path to its SHA-256, if known."""
+
+    host: str  # "hub" (a dataset) or "github"
+    repository: str
+    revision: str
+    files: dict[str, str | None]
+    licence: str
+    credit: str
+    # False where the checksums were published for a copy, not for this very revision.
+    checksums_confirmed: bool = True
+
+    @property
+    def label(self) -> str:
+        return f"{self.repository}@{self.revision[:12]}"
+
+    def url(self, file: str) -> str:
+        if self.host == "github":
+            base = os.environ.get("LONGNEEDLE_GITHUB_ENDPOINT", "https://raw.githubusercontent.com")
+            return f"{base.rstrip('/')}/{self.repository}/{self.revision}/{file}"
+        base = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
+        return f"{base.rstrip('/')}/datasets/{self.repository}/resolve/{self.revision}/{file}"
+
+    def fetch(self, source_name: str) -> list[Path]:
+        return [self._fetch_file(file, source_name) for file in self.files]
+
+    def _fetch_file(self, file: str, source_name: str) -> Path:
+        path = cache_folder() / "official" / self.repository / self.revision / file
+        pinned = self.files[file]
+        seen = path.with_name(path.name + ".sha256")
+        if path.exists() and seen.exists() and file_sha256(path) == seen.read_text():
+            return path
+        way_out = f"Get it elsewhere and pass --source {source_name}=PATH."
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+            partial = Path(scratch, "download")
+            if failure := _download(self.url(file), partial):
+                raise LongneedleError(
+                    f"Could not download {file} of {self.label}: {failure}. {way_out}"
+                )
+            checksum = file_sha256(partial)
+            if pinned and checksum != pinned:
+                mismatch = f"{file} of {self.label} has SHA-256 {checksum}, not {pinned}."
+                if self.checksums_confirmed:
+                    raise LongneedleError(f"{mismatch} {way_out}")
+                log.warning(f"{mismatch} That checksum was a copy's; the pinned revision is used.")
+            partial.replace(path)
+        seen.write_text(checksum)
+        return path
+
+
+def _download(url: str, path: Path) -> str | None:
+    """Save `url`, or say why not. There are no retries, so a failure shows in seconds."""
+    import requests
+    from tqdm import tqdm
+
+    try:
+        with requests.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as reply:
+            if not reply.ok:
+                return f"the server answered {reply.status_code}"
+            size = int(reply.headers.get("Content-Length", 0)) or None
+            name = url.rpartition("/")[2]
+            with (
+                path.open("wb") as file,
+                tqdm(desc=name, total=size, unit="B", unit_scale=True, delay=1) as progress,
+            ):
+                for block in reply.iter_content(1 << 20):
+                    progress.update(file.write(block))
+    except requests.Timeout:
+        return "the server did not answer in time"
+    except requests.RequestException:
+        return "the connection failed"
+    return None

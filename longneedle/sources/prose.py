@@ -1,0 +1,53 @@
+"""The built-in prose: endless, seeded paragraphs about everyday work, from a small grammar."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from longneedle.sampler import Sampler
+from longneedle.sources.wording import Template, data_toml
+
+LANGUAGES = ("en", "zh")
+
+
+@cache
+def _sentences(language: str, kind: str) -> list[Template]:
+    return [Template(text) for text in data_toml(f"prose_{language}.toml")[kind]]
+
+
+def themes(language: str) -> list[str]:
+    return list(data_toml(f"prose_{language}.toml")["themes"])
+
+
+def sentences(sampler: Sampler, language: str, theme: str, count: int) -> list[str]:
+    """An opening, a middle and a closing, all about one place of work."""
+    grammar = data_toml(f"prose_{language}.toml")
+    words = grammar["words"] | grammar["themes"][theme]
+    choice = sampler.choice
+    words["place"] = [choice(words["place"])]
+    written = []
+    for sentence in (
+        choice(_sentences(language, "openings")),
+        *sampler.sample(_sentences(language, "middles"), count - 2),
+        choice(_sentences(language, "closings")),
+    ):
+        text = sentence.fill({name: choice(words[name]) for name in sentence.names})
+        written.append(text[0].upper() + text[1:] if language == "en" else text)
+    return written
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Document `number` of an endless series."""
+
+    key: str
+    language: str
+    paragraph_break: str
+
+    def __call__(self, number: int) -> str:
+        sampler = Sampler("prose", self.key, self.language, number)
+        theme = sampler.choice(themes(self.language))
+        space = " " if self.language == "en" else ""
+        return self.paragraph_break.join(
+            space.join(sentences(sampler, self.language, theme, 4 + sampler.below(5)))
+            for _ in range(3)
+        )

@@ -1,0 +1,1 @@
+"""Tokenizers, sentence boundaries, and text cut exactly to a token budget."""

@@ -1,0 +1,54 @@
+"""A model's chat template, rendered in Jinja's sandbox as `transformers` renders it."""
+
+import json
+import re
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NoReturn
+
+from longneedle.errors import LongneedleError, brief
+
+# Some templates print today's date, which would change the count from day to day.
+FIXED_DATE = datetime(2025, 1, 1)
+_GENERATION_TAG = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
+
+
+class ChatTemplate:
+    def __init__(self, source: str, special_tokens: dict[str, str]) -> None:
+        self.source = source
+        self.special_tokens = special_tokens
+
+    def render(self, messages: list[dict[str, str]]) -> str:
+        """The prompt as the model sees it, ready for its reply."""
+        try:
+            return _compiled(self.source).render(
+                messages=messages,
+                add_generation_prompt=True,
+                tools=None,
+                documents=None,
+                **self.special_tokens,
+            )
+        except Exception as error:  # A template is a program, and can fail in any way.
+            raise LongneedleError(
+                f"The chat template failed on these messages: {brief(error)}. "
+                "Use another tokenizer, or leave out --chat-template."
+            ) from None
+
+
+def _refuse(message: str) -> NoReturn:
+    raise ValueError(message)
+
+
+@lru_cache(maxsize=4)
+def _compiled(source: str) -> Any:
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    sandbox = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+    )
+    sandbox.filters["tojson"] = lambda value, **options: json.dumps(
+        value, **{"ensure_ascii": False, **options}
+    )
+    sandbox.globals |= {"raise_exception": _refuse, "strftime_now": FIXED_DATE.strftime}
+    # `{% generation %}` only marks the assistant's text for training; `with` is as silent.
+    return sandbox.from_string(_GENERATION_TAG.sub(r"\1\2with\3", source))

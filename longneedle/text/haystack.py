@@ -1,0 +1,138 @@
+"""An endless text, tokenised once, from which rows take slices whose counts are known."""
+
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from longneedle.errors import LongneedleError
+from longneedle.sampler import Sampler
+from longneedle.text.prompt import Counted, Part
+from longneedle.text.sentences import SPACES, sentence_ends
+from longneedle.text.tokenizer import Tokenizer
+
+_BLOCK = 160  # Characters between marks: shorter blocks index slower and join faster.
+_ANCHOR_REACH = 400
+_LOOKAHEAD = 2000
+_MOST_CHARACTERS_A_TOKEN = 200
+# A drawn start lies within this many characters, so that a huge source is not indexed whole.
+_START_RANGE_OF_FILES = 16_000_000
+_START_RANGE_OF_PROSE = 100_000
+
+
+@dataclass(frozen=True)
+class _Cycle:
+    documents: Sequence[str]
+
+    def __call__(self, number: int) -> str:
+        return self.documents[number % len(self.documents)]
+
+
+class Haystack:
+    """Documents end to end. The text and its index grow on demand, the same in any order."""
+
+    def __init__(
+        self,
+        tokenizer: Tokenizer,
+        documents: Sequence[str] | Callable[[int], str],
+        separator: str = "\n\n",
+        find_ends: Callable[[str], list[int]] = sentence_ends,
+    ) -> None:
+        self.tokenizer = tokenizer
+        self.text = ""
+        # The characters after which a finite source starts again.
+        self.period: int | None = None
+        if not callable(documents):
+            self.period = sum(map(len, documents)) + len(separator) * len(documents)
+            documents = _Cycle(documents)
+        self._document, self._documents_taken = documents, 0
+        self._separator, self._find_ends = separator, find_ends
+        self._ends = array("q", [0])
+        # Marks cover all the text, and locate depths. Their counts are exact where marks are
+        # anchors and close elsewhere; the anchors' own counts are always exact.
+        self._marks, self._mark_tokens = array("q", [0]), array("q", [0])
+        self._anchors, self._anchor_tokens = array("q", [0]), array("q", [0])
+
+    def _read_past(self, position: int) -> None:
+        if len(self.text) > position:
+            return
+        pieces, size = [self.text], len(self.text)
+        goal = position + len(self.text) // 8
+        while size <= goal:
+            document = self._document(self._documents_taken)
+            self._documents_taken += 1
+            self._ends.extend([size + end for end in self._find_ends(document)])
+            pieces += [document, self._separator]
+            size += len(document) + len(self._separator)
+        self.text = "".join(pieces)
+
+    def _index_past(self, position: int) -> None:
+        marks, mark_tokens = self._marks, self._mark_tokens
+        if marks[-1] > position:
+            return
+        self._read_past(position + _LOOKAHEAD)
+        text, count, find_anchor = self.text, self.tokenizer.count, self.tokenizer.anchors.search
+        anchors, anchor_tokens = self._anchors, self._anchor_tokens
+        while (last := marks[-1]) <= position:
+            anchor = find_anchor(text, last + _BLOCK, last + _ANCHOR_REACH)
+            if anchor:
+                mark = anchor.start()
+            else:
+                mark = max(text.rfind(" ", last, last + _ANCHOR_REACH), last + _BLOCK)
+            tokens = count(text[last:mark])
+            marks.append(mark)
+            mark_tokens.append(mark_tokens[-1] + tokens)
+            if anchor:
+                exact = tokens if anchors[-1] == last else count(text[anchors[-1] : mark])
+                anchors.append(mark)
+                anchor_tokens.append(anchor_tokens[-1] + exact)
+
+    def tokens_before(self, position: int) -> int:
+        self._index_past(position)
+        block = bisect_right(self._marks, position) - 1
+        rest = self.text[self._marks[block] : position]
+        return self._mark_tokens[block] + (self.tokenizer.count(rest) if rest else 0)
+
+    def position_after(self, tokens: float) -> int:
+        """About where the text has reached `tokens`."""
+        marks, mark_tokens = self._marks, self._mark_tokens
+        while (missing := tokens - mark_tokens[-1]) >= 0:
+            if marks[-1] > _MOST_CHARACTERS_A_TOKEN * (mark_tokens[-1] + 1000):
+                raise LongneedleError(
+                    "The tokenizer finds almost no tokens in the haystack. "
+                    "Give a haystack in a script that the tokenizer knows."
+                )
+            self._index_past(marks[-1] + int(missing) * 2 + _BLOCK)
+        block = max(bisect_right(mark_tokens, tokens) - 1, 0)
+        within = (tokens - mark_tokens[block]) / (mark_tokens[block + 1] - mark_tokens[block] or 1)
+        return max(marks[block] + int(within * (marks[block + 1] - marks[block])), 0)
+
+    @property
+    def start_range(self) -> int:
+        return min(self.period, _START_RANGE_OF_FILES) if self.period else _START_RANGE_OF_PROSE
+
+    def draw_start(self, sampler: Sampler) -> int:
+        """The first character of a random sentence."""
+        position = sampler.below(self.start_range)
+        self._read_past(position + _LOOKAHEAD)
+        start = self._ends[bisect_right(self._ends, position) - 1]
+        while self.text[start] in SPACES:
+            start += 1
+            self._read_past(start)
+        return start
+
+    def ends_around(self, position: int, start: int, stop: int) -> list[int]:
+        """The two sentence ends on each side of `position` within a slice. Its start counts too."""
+        index = bisect_left(self._ends, position)
+        nearby = self._ends[max(index - 2, 0) : index + 2]
+        return sorted({max(end, start) for end in nearby if end <= stop}) or [start]
+
+    def slice(self, start: int, stop: int) -> list[Part]:
+        """The text from `start` to `stop`, counted but for a short head and tail."""
+        self._index_past(stop)
+        first, last = bisect_right(self._anchors, start), bisect_left(self._anchors, stop) - 1
+        if first >= last:
+            return [self.text[start:stop]]
+        head, tail = self._anchors[first], self._anchors[last]
+        tokens = self._anchor_tokens[last] - self._anchor_tokens[first]
+        return [self.text[start:head], Counted(self.text[head:tail], tokens), self.text[tail:stop]]

@@ -1,0 +1,109 @@
+"""A prompt as parts, most of them already counted, so that only the joins are tokenised."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from longneedle.rows import Row
+from longneedle.text.tokenizer import Tokenizer
+
+
+class Counted(NamedTuple):
+    """Text with its own token count. The count is used only if both its edges are anchors."""
+
+    text: str
+    tokens: int
+
+
+class Needle(NamedTuple):
+    text: str
+    role: str = "target"
+    depth: float | None = None
+
+
+Part = str | Counted | Needle
+
+
+class Frame(NamedTuple):
+    """What surrounds the long context: the user's text on both sides, and a system message."""
+
+    before: str
+    after: str
+    system: str = ""
+
+
+def text_of(part: Part) -> str:
+    return part if isinstance(part, str) else part.text
+
+
+def count_parts(tokenizer: Tokenizer, parts: Iterable[Part]) -> int:
+    """The exact count of the parts' concatenation."""
+    filled = [part for part in parts if text_of(part)]
+    total, previous = 0, ""
+    window: list[str] = []
+    for index, part in enumerate(filled):
+        text = text_of(part)
+        following = text_of(filled[index + 1]) if index + 1 < len(filled) else ""
+        if (
+            isinstance(part, Counted)
+            and tokenizer.is_anchor(previous, text)
+            and tokenizer.is_anchor(text, following)
+        ):
+            total += part.tokens + (tokenizer.count("".join(window)) if window else 0)
+            window = []
+        else:
+            window.append(text)
+        previous = text
+    return total + tokenizer.count("".join(window))
+
+
+def count_prompt(tokenizer: Tokenizer, frame: Frame, context: Sequence[Part]) -> int:
+    """The `n_tokens` of the row that `prompt_columns` makes from the same arguments."""
+    if not tokenizer.chat:
+        system = tokenizer.count(frame.system) if frame.system else 0
+        return system + count_parts(tokenizer, [frame.before, *context, frame.after])
+    rendered = tokenizer.chat.render(_messages(frame, context))
+    # A template may trim or rewrite the content, so each counted part is looked for again.
+    parts: list[Part] = []
+    position = 0
+    for part in context:
+        if isinstance(part, Counted):
+            start = rendered.find(part.text[:200], position)
+            if start >= 0 and rendered.startswith(part.text, start):
+                parts += [rendered[position:start], part]
+                position = start + len(part.text)
+    return count_parts(tokenizer, [*parts, rendered[position:]])
+
+
+def _messages(frame: Frame, context: Sequence[Part]) -> list[dict[str, str]]:
+    user = {"role": "user", "content": "".join([frame.before, *map(text_of, context), frame.after])}
+    return [{"role": "system", "content": frame.system}, user] if frame.system else [user]
+
+
+def prompt_columns(frame: Frame, context: Sequence[Part]) -> Row:
+    """A row's `messages`, `needles` and `context_span`."""
+    messages = _messages(frame, context)
+    message = len(messages) - 1
+    needles = []
+    position = len(frame.before)
+    for part in context:
+        if isinstance(part, Needle):
+            needles.append(needle_entry(part, message, position))
+        position += len(text_of(part))
+    span = {"message": message, "start": len(frame.before), "end": position}
+    return {"messages": messages, "needles": needles, "context_span": span}
+
+
+def needle_entry(needle: Needle, message: int, start: int) -> Row:
+    return {
+        "text": needle.text,
+        "role": needle.role,
+        "message": message,
+        "start": start,
+        "end": start + len(needle.text),
+        "depth": needle.depth,
+    }
+
+
+def share(part: float, whole: float) -> float:
+    """A depth from 0 to 1."""
+    return round(min(max(float(part) / float(whole), 0.0), 1.0), 6) if whole > 0 else 0.0

@@ -1,0 +1,98 @@
+"""Counting tokens with tiktoken or `tokenizers`, behind one small interface."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any, Literal
+
+import msgspec
+
+from longneedle.text.anchors import AT_SPACES_AND_PUNCTUATION, anchors_for
+from longneedle.text.chat import ChatTemplate
+
+
+class TokenizerRecord(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a manifest says of a tokenizer. A file is known by its checksum, never its path."""
+
+    kind: Literal["tiktoken", "hub", "file"]
+    name: str
+    sha256: str
+    chat_template_sha256: str | None = None
+
+
+class Tokenizer(ABC):
+    record: TokenizerRecord
+    anchors: re.Pattern[str]
+    special_tokens: list[str]
+    chat: ChatTemplate | None = None
+
+    @abstractmethod
+    def count(self, text: str) -> int: ...
+
+    def is_anchor(self, before: str, after: str) -> bool:
+        """Whether the counts of these two texts add up to the count of their concatenation."""
+        return not before or not after or bool(self.anchors.match(before[-1] + after[0], 1))
+
+    def count_messages(self, messages: Iterable[dict[str, str]]) -> int:
+        """A row's `n_tokens`, counted in full."""
+        if self.chat:
+            return self.count(self.chat.render(list(messages)))
+        return sum(self.count(message["content"]) for message in messages)
+
+    def special_token_in(self, text: str) -> str | None:
+        found = self._special_pattern.search(text)
+        return found[0] if found else None
+
+    @cached_property
+    def _special_pattern(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(re.escape, self.special_tokens)) or "(?!)")
+
+
+class TiktokenTokenizer(Tokenizer):
+    anchors = AT_SPACES_AND_PUNCTUATION
+
+    def __init__(self, encoding: Any, record: TokenizerRecord) -> None:
+        self._encoding = encoding
+        self.record = record
+        self.special_tokens = sorted(encoding.special_tokens_set)
+
+    def count(self, text: str) -> int:
+        return len(self._encoding.encode_ordinary(text))
+
+
+class JsonTokenizer(Tokenizer):
+    """A `tokenizer.json`. Under a chat template special tokens are read, as a server reads them."""
+
+    def __init__(self, text: str, record: TokenizerRecord, chat: ChatTemplate | None) -> None:
+        self._json = text
+        self.record = record
+        self.chat = chat
+        self._encode = _encoder(text, specials_as_text=chat is None)
+        spec = json.loads(text)
+        self.anchors = anchors_for(spec)
+        added = spec.get("added_tokens") or []
+        self.special_tokens = [token["content"] for token in added if token.get("special")]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return JsonTokenizer, (self._json, self.record, self.chat)
+
+    def count(self, text: str) -> int:
+        return len(self._encode(text))
+
+
+def _encoder(text: str, specials_as_text: bool) -> Callable[[str], Any]:
+    import tokenizers
+
+    tokenizer: Any = tokenizers.Tokenizer.from_str(text)
+    if hasattr(tokenizer, "compile"):  # tokenizers 1.0 and later
+        tokenizer.truncation = tokenizer.padding = None
+        encode = tokenizer.compile().encode
+        return lambda text: encode(
+            text, add_special_tokens=False, encode_special_tokens=specials_as_text
+        )
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    tokenizer.encode_special_tokens = specials_as_text
+    return lambda text: tokenizer.encode(text, add_special_tokens=False)

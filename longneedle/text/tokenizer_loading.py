@@ -1,0 +1,184 @@
+"""Finds a tokenizer by name or path, or again from what a manifest recorded."""
+
+import base64
+import os
+import re
+import threading
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from longneedle.errors import LongneedleError, brief, unknown
+from longneedle.rows import sha256
+from longneedle.sources.files import cache_folder, read_text
+from longneedle.sources.records import read_json
+from longneedle.text.anchors import TIKTOKEN_ENCODINGS
+from longneedle.text.chat import ChatTemplate
+from longneedle.text.tokenizer import JsonTokenizer, TiktokenTokenizer, Tokenizer, TokenizerRecord
+
+HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
+_WAYS = "a tiktoken encoding, a Hub model id (org/name), or a tokenizer.json or its folder"
+_TIKTOKEN_WAIT_SECONDS = 30
+FileFinder = Callable[[str], Path | None]
+
+
+def load_tokenizer(name: str, chat_template: bool = False) -> Tokenizer:
+    if name in TIKTOKEN_ENCODINGS:
+        if chat_template:
+            raise LongneedleError(
+                f"--chat-template needs a model's tokenizer, and {name} has no template. "
+                "Add --tokenizer with a Hub model id or a model folder."
+            )
+        return _tiktoken(name)
+    path = Path(os.path.expanduser(name))
+    if os.path.exists(path):
+        return _from_path(path, chat_template)
+    if HUB_ID.fullmatch(name) and not name.endswith(".json"):
+        return _from_hub(name, chat_template)
+    raise unknown("tokenizer", name, TIKTOKEN_ENCODINGS, f"--tokenizer takes {_WAYS}.")
+
+
+def recorded_tokenizer(record: TokenizerRecord, given: str | None) -> Tokenizer:
+    """The tokenizer of a manifest. Its name there is never taken for a path."""
+    chat_template = record.chat_template_sha256 is not None
+    kept = _kept_copy(record)
+    if given:
+        tokenizer = load_tokenizer(given, chat_template)
+    elif record.kind == "tiktoken" and record.name in TIKTOKEN_ENCODINGS:
+        tokenizer = _tiktoken(record.name)
+    elif record.kind == "hub" and HUB_ID.fullmatch(record.name):
+        tokenizer = _from_hub(record.name, chat_template)
+    elif kept.is_dir():
+        tokenizer = _from_path(kept, chat_template)
+    else:
+        raise LongneedleError(
+            f"The rows were counted with a tokenizer file (SHA-256 {record.sha256}). "
+            "Give it with --tokenizer PATH."
+        )
+    found = tokenizer.record
+    if (found.sha256, found.chat_template_sha256) != (record.sha256, record.chat_template_sha256):
+        part = "tokenizer" if found.sha256 != record.sha256 else "tokenizer's chat template"
+        raise LongneedleError(
+            f"The {part} differs from the one that counted these rows ({record.name}, SHA-256 "
+            f"{record.sha256}). Give that one with --tokenizer."
+        )
+    return tokenizer
+
+
+@cache
+def _tiktoken(name: str) -> Tokenizer:
+    import tiktoken
+
+    # tiktoken downloads with no timeout, so a silent network would hang it for good.
+    outcome: list[Any] = []
+
+    def load() -> None:
+        try:
+            outcome.append(tiktoken.get_encoding(name))
+        except Exception as error:
+            outcome.append(error)
+
+    thread = threading.Thread(target=load, daemon=True)
+    thread.start()
+    thread.join(_TIKTOKEN_WAIT_SECONDS)
+    if not outcome or isinstance(outcome[0], Exception):
+        raise LongneedleError(
+            f"tiktoken could not download the vocabulary of {name}. Set TIKTOKEN_CACHE_DIR to a "
+            "folder that holds it, or pass --tokenizer with a Hub model id (such as "
+            "HuggingFaceTB/SmolLM2-135M-Instruct) or the path of a tokenizer.json."
+        )
+    vocabulary = b"\n".join(map(base64.b64encode, outcome[0].token_byte_values()))
+    return TiktokenTokenizer(outcome[0], TokenizerRecord("tiktoken", name, sha256(vocabulary)))
+
+
+def _from_path(path: Path, chat_template: bool) -> Tokenizer:
+    folder = path if path.is_dir() else path.parent
+
+    def find(file: str) -> Path | None:
+        found = path if file == "tokenizer.json" and path != folder else folder / file
+        return found if found.is_file() else None
+
+    tokenizer = _from_files("file", "file", find, chat_template, str(path))
+    _keep_copy(tokenizer.record, find)
+    return tokenizer
+
+
+def _kept_copy(record: TokenizerRecord) -> Path:
+    return cache_folder() / "tokenizers" / sha256(f"{record.sha256}{record.chat_template_sha256}")
+
+
+def _keep_copy(record: TokenizerRecord, find: FileFinder) -> None:
+    """A manifest holds no path, so `verify` finds a tokenizer file here, by its checksum."""
+    kept = _kept_copy(record)
+    partial = kept.with_suffix(f".{os.getpid()}")
+    if kept.exists():
+        return
+    try:
+        partial.mkdir(parents=True)
+        for file in ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja"):
+            if found := find(file):
+                (partial / file).write_bytes(found.read_bytes())
+        partial.rename(kept)
+    except OSError:
+        pass  # Without the copy, `verify` asks for --tokenizer.
+
+
+def _from_hub(model: str, chat_template: bool) -> Tokenizer:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
+    def find(file: str) -> Path | None:
+        try:
+            return Path(hf_hub_download(model, file))
+        except Exception as error:  # The Hub client's errors share no base class across versions.
+            unreachable = isinstance(error, LocalEntryNotFoundError)
+            if isinstance(error, EntryNotFoundError) and not unreachable:
+                return None
+            if unreachable and file == "chat_template.jinja":
+                return None  # Offline, and most models keep the template in their config.
+            raise LongneedleError(
+                f"Could not get {file} of the Hub model {model!r}, and no such path exists: "
+                f"{brief(error)}. --tokenizer takes {_WAYS}."
+            ) from None
+
+    return _from_files("hub", model, find, chat_template, model)
+
+
+def _from_files(
+    kind: Literal["hub", "file"], name: str, find: FileFinder, chat_template: bool, where: str
+) -> Tokenizer:
+    path = find("tokenizer.json")
+    if path is None:
+        raise LongneedleError(f"{where} has no tokenizer.json. --tokenizer takes {_WAYS}.")
+    text = read_text(path)
+    chat = _chat_template(find, where) if chat_template else None
+    chat_checksum = sha256(msgspec.json.encode(vars(chat))) if chat else None
+    try:
+        return JsonTokenizer(text, TokenizerRecord(kind, name, sha256(text), chat_checksum), chat)
+    except Exception as error:  # `tokenizers` raises a bare Exception.
+        raise LongneedleError(
+            f"{where} is not a usable tokenizer.json: {brief(error)}. --tokenizer takes {_WAYS}."
+        ) from None
+
+
+def _chat_template(find: FileFinder, where: str) -> ChatTemplate:
+    config_path, template_path = find("tokenizer_config.json"), find("chat_template.jinja")
+    config = read_json(config_path, dict[str, Any]) if config_path else {}
+    source = read_text(template_path) if template_path else config.get("chat_template")
+    if isinstance(source, list):
+        named = {item.get("name"): item.get("template") for item in source if type(item) is dict}
+        source = named.get("default")
+    if not isinstance(source, str):
+        raise LongneedleError(
+            f"{where} has no chat template. Use an instruction-tuned model's tokenizer, "
+            "or leave out --chat-template."
+        )
+    tokens = {
+        key: value.get("content") if isinstance(value, dict) else value
+        for key, value in sorted(config.items())
+        if key.endswith("_token")
+    }
+    return ChatTemplate(source, {key: text for key, text in tokens.items() if type(text) is str})
