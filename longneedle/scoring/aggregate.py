@@ -1,0 +1,99 @@
+"""Means with their intervals, and the shapes in which a suite reports them."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import msgspec
+
+from longneedle.errors import some
+from longneedle.rows import Row
+
+_Z_95 = 1.959963984540054
+
+
+class Figure(msgspec.Struct, frozen=True):
+    """A mean with its 95% interval. `x` places it on a curve."""
+
+    label: str
+    score: float
+    low: float
+    high: float
+    rows: int
+    # How many rows a plain mean would need to be as certain. Below `rows` if weights differ.
+    effective_rows: float
+    x: float | None = None
+
+
+class Curve(msgspec.Struct, frozen=True):
+    title: str
+    points: list[Figure]
+    log_axis: bool = True
+    threshold: float | None = None
+    effective_length: int | None = None
+
+
+class Summary(msgspec.Struct):
+    """A suite's scores by its own rule. The first figure is the headline."""
+
+    figures: list[Figure] = []
+    curves: list[Curve] = []
+    effective_length: str | None = None
+    notes: list[str] = []
+
+    def note_missing(self, what: str, wanted: Iterable[str], present: Iterable[str]) -> None:
+        have = set(present)
+        if missing := [name for name in wanted if name not in have]:
+            self.notes.append(f"Partial: {what} lacks {some(missing, 13)}.")
+
+
+def _figure(label: str, score: float, rows: int, effective: float, x: float | None) -> Figure:
+    # Wilson's interval. No score from 0 to 1 varies more than a coin with the same mean.
+    pull = _Z_95**2 / effective
+    centre = (score + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * max(score * (1 - score), 0) + pull**2 / 4) / (1 + pull)
+    low, high = max(min(centre - reach, score), 0.0), min(max(centre + reach, score), 1.0)
+    return Figure(label, score, low, high, rows, effective, x)
+
+
+def mean(label: str, rows: Sequence[Row], x: float | None = None) -> Figure:
+    return _figure(
+        label, math.fsum(row["score"] for row in rows) / len(rows), len(rows), len(rows), x
+    )
+
+
+def mean_of(
+    label: str,
+    figures: Sequence[Figure],
+    weights: Sequence[float] | None = None,
+    x: float | None = None,
+) -> Figure:
+    """A mean of means, each weighted alike unless `weights` says otherwise."""
+    weights = weights or [1.0] * len(figures)
+    total = math.fsum(weights)
+    pairs = list(zip(weights, figures, strict=True))
+    score = math.fsum(weight * figure.score for weight, figure in pairs) / total
+    spread = math.fsum((weight / total) ** 2 / figure.effective_rows for weight, figure in pairs)
+    return _figure(label, score, sum(figure.rows for figure in figures), 1 / spread, x)
+
+
+def grouped(rows: Iterable[Row], key: str | Callable[[Row], Hashable]) -> dict[Any, list[Row]]:
+    """Rows by a column or a function, in sorted order. Rows whose key is None are left out."""
+    groups: dict[Any, list[Row]] = {}
+    for row in rows:
+        value = row.get(key) if isinstance(key, str) else key(row)
+        if value is not None:
+            groups.setdefault(value, []).append(row)
+    return {value: groups[value] for value in sorted(groups)}
+
+
+def means_by(rows: Iterable[Row], key: str | Callable[[Row], Hashable]) -> list[Figure]:
+    return [mean(str(value), group) for value, group in grouped(rows, key).items()]
+
+
+def points_by(
+    rows: Iterable[Row],
+    key: str | Callable[[Row], Hashable],
+    label: Callable[[Any], str] = "{:g}".format,
+) -> list[Figure]:
+    return [mean(label(value), group, value) for value, group in grouped(rows, key).items()]

@@ -1,0 +1,49 @@
+"""Predictions and references in one form. The `evaluate` modules carry a copy of this file."""
+
+import math
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
+def _text(value: Any, what: str) -> str:
+    if isinstance(value, str):
+        # A lone surrogate cannot be stored in Arrow.
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, Real):
+        return str(value)
+    raise ValueError(f"A {what} must be text or a number, not {type(value).__name__}.")
+
+
+def as_prediction(value: Any) -> str:
+    """A missing prediction is empty, which every rule scores 0."""
+    return "" if _is_missing(value) else _text(value, "prediction")
+
+
+def as_references(value: Any) -> list[str]:
+    many = isinstance(value, Iterable) and not isinstance(value, str | bytes | dict)
+    items = list(value) if many else [value]
+    references = ["" if _is_missing(item) else _text(item, "reference") for item in items]
+    if not references or not all(reference.strip() for reference in references):
+        raise ValueError("A reference is empty, and would match everything. Remove that row.")
+    return references
+
+
+def reply_text(prediction: Any, strip_reasoning: bool) -> str:
+    """The prediction without its `<think>` blocks, or all before a lone closing tag."""
+    text = as_prediction(prediction)
+    if not strip_reasoning or "</think>" not in text:
+        return text
+    *blocks, rest = text.split("</think>")
+    kept: list[str] = []
+    for block in blocks:
+        before, opened, _ = block.partition("<think>")
+        if opened:
+            kept.append(before)
+        else:
+            kept.clear()
+    return "".join([*kept, rest])
