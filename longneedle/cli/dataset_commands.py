@@ -1,0 +1,105 @@
+"""Commands that make and check datasets. Each imports what it needs when it runs."""
+
+import textwrap
+from argparse import Namespace
+from typing import Any
+
+from longneedle.errors import LongneedleError
+
+_MOST_FAULTS_SHOWN = 50
+
+
+def named(pairs: list[tuple[str, str]], flag: str) -> dict[str, str]:
+    values: dict[str, str] = {}
+    for name, value in pairs:
+        if values.setdefault(name, value) != value:
+            raise LongneedleError(f"{flag} gives {name} twice. Keep one; a glob names many files.")
+    return values
+
+
+def _options(args: Namespace) -> dict[str, Any]:
+    return {
+        "seed": args.seed,
+        "samples": args.samples,
+        "tokenizer": args.tokenizer,
+        "chat_template": args.chat_template,
+        "official": args.official,
+        "sources": named(args.source, "--source"),
+        "licences": named(args.licence, "--licence"),
+        "settings": named(args.set, "--set"),
+        "name": args.name,
+    }
+
+
+def list_suites(args: Namespace) -> None:
+    """List the suites, or one suite's configs, sources and settings."""
+    from longneedle.suites import SUITE_MODULES, get_suite
+
+    if not args.suite:
+        for suite in map(get_suite, SUITE_MODULES):
+            print(f"{suite.name:16}{suite.summary}")
+        return
+    suite = get_suite(args.suite)
+    kinds = [parsed[0] for parsed in map(suite.parse, suite.configs) if parsed]
+    settings = dict.fromkeys(name for kind in kinds for name in kind.__struct_fields__)
+    print(f"{suite.title}: {suite.summary}\n\nConfigs ({suite.config_forms}):")
+    print(_wrapped(" ".join(suite.configs)))
+    print("\nSources (--source NAME=PATH):")
+    for name, description in suite.sources.items():
+        print(f"  {name:15}{description}")
+    print(f"\nSettings (--set KEY=VALUE):\n{_wrapped(' '.join(settings))}")
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="  ")
+
+
+def show(args: Namespace) -> None:
+    """Print one row, with its needles marked."""
+    from longneedle.cli.row_view import format_row
+    from longneedle.options import Options
+    from longneedle.planning import is_glob, plan_configs
+
+    if is_glob(args.config):
+        raise LongneedleError(f"`show` takes one config, not the glob {args.config!r}.")
+    [plan] = plan_configs(args.suite, [args.config], Options(**_options(args)))
+    print(format_row(plan.row(args.index), args.full))
+
+
+def print_built(built: dict[str, dict[str, Any]]) -> None:
+    width = max(map(len, built))
+    for name, config in built.items():
+        print(f"{name:{width}}  {config['rows']:>7,} rows  {config['content_hash']}")
+
+
+def build(args: Namespace) -> None:
+    """Build configs into a dataset folder."""
+    import longneedle
+
+    print_built(
+        longneedle.build(
+            args.suite, args.configs, out=args.out, workers=args.workers, **_options(args)
+        )
+    )
+
+
+def verify(args: Namespace) -> int:
+    """Recount and re-solve every row. Exits 1 and names the rows on a fault."""
+    import longneedle
+
+    result = longneedle.verify(args.dataset, args.configs, tokenizer=args.tokenizer)
+    for name, tally in result["configs"].items():
+        verdicts = "".join(f", {tally[key]:,} {key}" for key in list(tally)[1:] if tally[key])
+        print(f"{name}: {tally['rows']:,} rows{verdicts}")
+    for number, fault in enumerate(result["faults"]):
+        problem = f": {fault['problem']}" if number < _MOST_FAULTS_SHOWN or not fault["id"] else ""
+        print(f"FAULT {fault['id'] or fault['config']}{problem}")
+    return 0 if result["ok"] else 1
+
+
+def wording(args: Namespace) -> None:
+    """Print a suite's built-in wording, to edit and pass as --source wording=FILE."""
+    from longneedle.sources.wording import data_text
+    from longneedle.suites import get_suite
+
+    print(data_text(get_suite(args.suite).wording_file), end="")

@@ -1,0 +1,103 @@
+"""Every command and flag."""
+
+import argparse
+from collections.abc import Callable
+
+from longneedle.cli import dataset_commands, evaluation_commands, metric_commands
+from longneedle.version import __version__
+
+_DATASET = "a dataset folder"
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name:
+        raise argparse.ArgumentTypeError(f"{text!r} must have the form NAME=VALUE")
+    return name, value
+
+
+def _add_pairs(parser: argparse.ArgumentParser, *flags: str, metavar: str, help: str) -> None:
+    parser.add_argument(
+        *flags, type=_pair, action="extend", nargs="+", default=[], metavar=metavar, help=help
+    )
+
+
+def _add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tokenizer",
+        metavar="NAME|PATH",
+        help="a tiktoken encoding, a Hub model id, a tokenizer.json or a model folder",
+    )
+    _add_pairs(parser, "--source", metavar="NAME=PATH", help="a file, folder, glob or hf:// path")
+
+
+def _add_recipe(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=int, default=42, metavar="N", help="default: 42")
+    parser.add_argument("--samples", type=int, metavar="N", help="rows for each cell of the grid")
+    _add_inputs(parser)
+    parser.add_argument(
+        "--chat-template", action="store_true", help="count the tokenizer's chat template too"
+    )
+    parser.add_argument("--official", action="store_true", help="use upstream's pinned files")
+    _add_pairs(parser, "--licence", "--license", metavar="NAME=ID", help="a source's licence")
+    _add_pairs(parser, "--set", metavar="KEY=VALUE", help="a setting; `list SUITE` names them")
+    parser.add_argument("--name", metavar="CONFIG", help="store the config under this name")
+
+
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, metavar="DIR", help="the dataset folder")
+    parser.add_argument("--workers", type=int, metavar="N", help="processes; changes only speed")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="longneedle",
+        description="Long-context benchmarks as exact, reproducible Hugging Face datasets.",
+    )
+    parser.add_argument("--version", action="version", version=f"longneedle {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(
+        name: str, run: Callable[..., int | None], under: argparse._SubParsersAction = commands
+    ) -> argparse.ArgumentParser:
+        # Abbreviated flags would break when a later release adds a longer one.
+        command = under.add_parser(
+            name, help=run.__doc__, description=run.__doc__, allow_abbrev=False
+        )
+        command.set_defaults(command=run)
+        return command
+
+    command = add("list", dataset_commands.list_suites)
+    command.add_argument("suite", nargs="?", metavar="SUITE")
+
+    command = add("show", dataset_commands.show)
+    command.add_argument("suite", metavar="SUITE")
+    command.add_argument("config", metavar="CONFIG")
+    command.add_argument("--index", type=int, default=0, metavar="N", help="default: 0")
+    command.add_argument("--full", action="store_true", help="print the whole haystack")
+    _add_recipe(command)
+
+    command = add("build", dataset_commands.build)
+    command.add_argument("suite", metavar="SUITE")
+    command.add_argument("configs", nargs="*", metavar="CONFIG|GLOB", help="default: all listed")
+    _add_output(command)
+    _add_recipe(command)
+
+    command = add("verify", dataset_commands.verify)
+    command.add_argument("dataset", metavar="DATASET", help=_DATASET)
+    command.add_argument("configs", nargs="*", metavar="CONFIG|GLOB", help="default: all")
+    command.add_argument("--tokenizer", metavar="NAME|PATH", help="where the build's one is now")
+
+    command = add("wording", dataset_commands.wording)
+    command.add_argument("suite", metavar="SUITE")
+
+    command = add("score", evaluation_commands.score)
+    command.add_argument("dataset", metavar="DATASET", help=_DATASET)
+    command.add_argument("configs", nargs="+", metavar="CONFIG|GLOB")
+    command.add_argument("predictions", metavar="PREDICTIONS", help="JSONL or CSV")
+    command.add_argument("--json", action="store_true", help="print JSON")
+
+    metrics = commands.add_parser("metrics", help="Install the `evaluate` modules.")
+    actions = metrics.add_subparsers(required=True, metavar="ACTION")
+    add("install", metric_commands.install, actions)
+    return parser

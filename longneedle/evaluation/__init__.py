@@ -1,0 +1,1 @@
+"""From replies to a verdict: scoring, the endpoint runner, the report and exports."""

@@ -1,0 +1,111 @@
+"""Scoring replies against a dataset: each row by its own metric, each suite by its own rule."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from longneedle import scoring
+from longneedle.errors import LongneedleError, brief, some
+from longneedle.evaluation.predictions import Predictions, Reply, read_replies
+from longneedle.rows import Row
+from longneedle.scoring.aggregate import Figure, Summary, grouped, mean
+from longneedle.store.manifest import Entry, signature
+from longneedle.store.reading import StoredDataset
+from longneedle.suites import get_suite
+
+HEAVY_COLUMNS = ("messages", "images", "_context")
+STATUS_NOTES = {"missing": "have no prediction, and count as 0"}
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Rows with their `score`, `prediction` and `status`, and the configs they are of."""
+
+    rows: list[Row]
+    entries: Mapping[str, Entry]
+    remarks: list[str]
+
+    def summaries(self) -> dict[str, Summary]:
+        by_suite = grouped(self.rows, "suite")
+        return {name: get_suite(name).summarize(rows) for name, rows in by_suite.items()}
+
+    def statuses(self) -> Counter[str]:
+        return Counter(row["status"] for row in self.rows)
+
+    def notes(self) -> list[str]:
+        counts = self.statuses()
+        return self.remarks + [
+            f"{counts[status]:,} of {len(self.rows):,} rows {text}."
+            for status, text in STATUS_NOTES.items()
+            if counts[status]
+        ]
+
+    def signature(self) -> str:
+        return signature(list(self.entries.values()))
+
+    def config_means(self) -> list[Figure]:
+        by_config = grouped(self.rows, "config")
+        return [mean(name, by_config[name]) for name in self.entries if name in by_config]
+
+    def as_dict(self) -> dict[str, Any]:
+        overall = mean("all rows", self.rows)
+        result = {
+            "score": overall.score,
+            "low": overall.low,
+            "high": overall.high,
+            "rows": overall.rows,
+            "missing": self.statuses()["missing"],
+            "statuses": self.statuses(),
+            "signature": self.signature(),
+            "notes": self.notes(),
+            "configs": {figure.label: figure for figure in self.config_means()},
+            "suites": self.summaries(),
+        }
+        return msgspec.to_builtins(result)
+
+
+def score_row(row: Row, prediction: str) -> float:
+    try:
+        if row["metric"] not in scoring.__all__:
+            raise ValueError(f"The metric {row['metric']!r} is unknown; upgrade longneedle")
+        rule = getattr(scoring, row["metric"])
+        return rule(prediction, row["answers"], **json.loads(row["metric_kwargs"]))
+    except (TypeError, ValueError) as error:
+        raise LongneedleError(f"Cannot score {row['id']}: {brief(error)}.") from None
+
+
+def score_replies(
+    stored: StoredDataset, entries: Mapping[str, Entry], replies: Mapping[str, Reply]
+) -> Scored:
+    rows = [row for name in entries for row in stored.rows(name, without=HEAVY_COLUMNS)]
+    ids = {row["id"] for row in rows}
+    strays = [key for key in replies if key not in ids]
+    others = stored.manifest.configs.keys() - entries.keys()
+    if unknown := [key for key in strays if key.partition("/")[0] not in others]:
+        raise LongneedleError(
+            f"Unknown ids in the predictions: {some([repr(key[:100]) for key in unknown])}. "
+            f"Ids are the dataset's `id` column, such as {rows[0]['id']!r}."
+        )
+    remarks = [f"{len(strays):,} predictions are for other configs, and unused."] if strays else []
+    for row in rows:
+        reply = replies.get(row["id"], Reply("", "missing"))
+        row |= {"prediction": reply.text, "status": reply.status}
+        row["score"] = score_row(row, reply.text)
+    return Scored(rows, entries, remarks)
+
+
+def score(
+    dataset: str | os.PathLike[str], config: str | Sequence[str], predictions: Predictions
+) -> dict[str, Any]:
+    """Score predictions for one or more configs (names or globs), as `score --json` prints them.
+
+    `predictions` is a JSONL or CSV file, a dict from id to reply, or records of `id` and
+    `prediction`.
+    """
+    stored = StoredDataset(dataset)
+    return score_replies(stored, stored.select(config), read_replies(predictions)).as_dict()

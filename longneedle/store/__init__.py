@@ -1,0 +1,1 @@
+"""The dataset folder: Parquet shards, card, manifest and publishing."""

@@ -1,0 +1,92 @@
+"""The dataset folder: claiming it, and making a staged config appear in it whole."""
+
+import re
+
+from longneedle.errors import LongneedleError, some
+from longneedle.sources.files import stream_sha256
+from longneedle.store.card import render_card
+from longneedle.store.location import WORK_FOLDER, Location
+from longneedle.store.manifest import CARD, MANIFEST, SHARD_NAME, Entry, Manifest, parse_manifest
+
+_HARMLESS = {".git", ".gitattributes", ".gitignore", ".DS_Store", "lost+found", WORK_FOLDER}
+
+
+def read_manifest(location: Location) -> Manifest:
+    """The manifest of a folder to build into. A folder that is not ours is refused."""
+    if location.fs.isfile(location.root):
+        raise LongneedleError(f"{location} is a file. Give --out a new or empty folder.")
+    if (data := location.read(MANIFEST)) is not None:
+        return parse_manifest(data, f"{location}/{MANIFEST}")
+    if foreign := [name for name in location.names() if name not in _HARMLESS]:
+        raise LongneedleError(
+            f"{location} holds files that longneedle did not write ({some(foreign)}). "
+            "Give --out a new or empty folder."
+        )
+    return Manifest(configs={})
+
+
+def check_replaceable(location: Location, manifest: Manifest, name: str, entry: Entry) -> None:
+    old = manifest.configs.get(name)
+    if old and old.recipe.suite != entry.recipe.suite:
+        raise LongneedleError(
+            f"{name} in {location} is of the suite {old.recipe.suite}. Add --name, or change --out."
+        )
+    if old and not old.splits.keys() & entry.splits.keys():
+        raise LongneedleError(
+            f"{name} in {location} holds the {some(list(old.splits))} split, which this build "
+            "would remove. Add --name, or change --out."
+        )
+
+
+def damaged_files(location: Location, entry: Entry) -> list[str]:
+    """The files that are missing, or are not what the manifest says."""
+    damaged = []
+    for shard in entry.files:
+        if location.size(shard.path) == shard.bytes:
+            with location.open(shard.path) as file:
+                if stream_sha256(file) == shard.sha256:
+                    continue
+        damaged.append(shard.path)
+    return damaged
+
+
+def staging_folder(location: Location, name: str, entry: Entry) -> str:
+    """Where this build's shards wait. Leftovers of another recipe for the config are dropped."""
+    folder = f"{name}.{entry.fingerprint()[:16]}"
+    for other in location.names(WORK_FOLDER):
+        if other != folder and (other.startswith(f"{name}.") or other.endswith(".partial")):
+            location.remove(f"{WORK_FOLDER}/{other}")
+    return f"{WORK_FOLDER}/{folder}"
+
+
+def write_card(location: Location, manifest: Manifest) -> None:
+    card = render_card(manifest).encode()
+    if location.read(CARD) != card:
+        location.write(CARD, card)
+
+
+def commit(location: Location, manifest: Manifest, name: str, entry: Entry, staging: str) -> None:
+    """Move a config in. At no moment do the card or manifest name a file that is not right."""
+    configs = manifest.configs | {name: entry}
+    old_shards = [file for file in location.names(name) if re.fullmatch(SHARD_NAME, file)]
+    if name in manifest.configs or not manifest.configs:
+        # The manifest comes first in a new folder, since it is what marks the folder as ours.
+        others = Manifest(configs={key: configs[key] for key in configs if key != name})
+        if manifest.configs:
+            write_card(location, others)
+        location.write(MANIFEST, others.encode())
+    for file in old_shards:
+        location.remove(f"{name}/{file}")
+    for shard in entry.files:
+        location.move(f"{staging}/{shard.path.partition('/')[2]}", shard.path)
+    manifest.configs = dict(sorted(configs.items(), key=lambda item: natural_order(item[0])))
+    location.write(MANIFEST, manifest.encode())
+    write_card(location, manifest)
+    location.remove(staging)
+
+
+def natural_order(name: str) -> list[tuple[str, int]]:
+    """Sorts atc_4 before atc_16, and 128k before 1m."""
+    pieces = re.findall("([^0-9]*)([0-9]*)([km](?![a-z]))?", name)
+    factors = {"": 1, "k": 1000, "m": 1000_000}
+    return [(text, int(digits or 0) * factors[unit]) for text, digits, unit in pieces]

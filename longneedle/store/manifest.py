@@ -1,0 +1,109 @@
+"""`longneedle.json`: how each config was made, and what its files hold."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from longneedle.errors import LongneedleError
+from longneedle.options import Recipe
+from longneedle.rows import content_hash, sha256
+from longneedle.sources.licences import SourceRecord
+from longneedle.sources.records import checked, parse_json
+from longneedle.text.tokenizer import TokenizerRecord
+
+MANIFEST, CARD = "longneedle.json", "README.md"
+FORMAT_VERSION = 1
+CONFIG_NAME = "[A-Za-z0-9][A-Za-z0-9_-]{0,99}"
+SHARD_NAME = "[A-Za-z]{1,30}-[0-9]{5}-of-[0-9]{5}[.]parquet"
+
+Count = Annotated[int, Meta(ge=0)]
+
+
+class Shard(msgspec.Struct, frozen=True):
+    # The pattern keeps a stranger's manifest from pointing outside its folder.
+    path: Annotated[str, Meta(pattern=rf"^{CONFIG_NAME}/{SHARD_NAME}\Z")]
+    split: str
+    rows: Count
+    bytes: Count
+    sha256: str
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    """One config."""
+
+    recipe: Recipe
+    generator_version: int
+    tokenizer: TokenizerRecord | None
+    sources: dict[str, SourceRecord]
+    length_basis: str | None
+    slack: Count
+    splits: dict[str, Count]
+    rows: Count
+    content_hash: str = ""
+    # The versions that drew the images, which the content hash does not cover.
+    renderer: dict[str, str] = {}
+    notes: list[str] = []
+    files: list[Shard] = []
+    columns: dict[str, Any]
+    clues: dict[str, Any]
+
+    def fingerprint(self) -> str:
+        """Equal for two builds exactly when they would write the same thing."""
+        unbuilt = msgspec.structs.replace(self, content_hash="", files=[])
+        return sha256(msgspec.json.encode(unbuilt, order="sorted"))
+
+    def is_official(self) -> bool:
+        return all(source.place == "official" for source in self.sources.values())
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    configs: dict[Annotated[str, Meta(pattern=rf"^{CONFIG_NAME}\Z")], Entry]
+
+    def encode(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"
+
+
+def parse_manifest(data: bytes, where: object) -> Manifest:
+    raw = parse_json(data.decode("utf-8-sig", errors="replace"), dict[str, Any], where)
+    if raw.get("format_version") != FORMAT_VERSION:
+        raise LongneedleError(
+            f"{where} has format version {raw.get('format_version')!r}, and this longneedle "
+            f"reads version {FORMAT_VERSION}. Upgrade longneedle."
+        )
+    manifest: Manifest = checked(raw, Manifest, where)
+    for name, entry in manifest.configs.items():
+        if not entry.files or any(not shard.path.startswith(f"{name}/") for shard in entry.files):
+            raise LongneedleError(f"{where} lists no files for {name}, or another's. Restore it.")
+    return manifest
+
+
+def signature(entries: Sequence[Entry]) -> str:
+    """One line that is equal for two scores exactly when they are of the same rows."""
+
+    def distinct(values: Any) -> str:
+        return ",".join(sorted(set(values))) or "none"
+
+    def tokenizer(record: TokenizerRecord) -> str:
+        name = f"file@{record.sha256[:8]}" if record.kind == "file" else record.name
+        return f"{name}+chat" if record.chat_template_sha256 else name
+
+    hashes = sorted(entry.content_hash for entry in entries)
+    fields = {
+        "suite": distinct(entry.recipe.suite for entry in entries),
+        "generator": distinct(str(entry.generator_version) for entry in entries),
+        "sources": distinct(
+            f"{name}={source.place}" for entry in entries for name, source in entry.sources.items()
+        ),
+        "tokenizer": distinct(tokenizer(entry.tokenizer) for entry in entries if entry.tokenizer),
+        "seed": distinct(str(entry.recipe.seed) for entry in entries),
+        "set": distinct(
+            f"{key}={msgspec.json.encode(value).decode()}"
+            for entry in entries
+            for key, value in entry.recipe.settings.items()
+        ),
+        "hash": (hashes[0] if len(hashes) == 1 else content_hash(hashes))[:16],
+    }
+    return "|".join(f"{name}:{value}" for name, value in fields.items())

@@ -1,0 +1,38 @@
+"""The `evaluate` modules as sets of files, and putting them where `evaluate` finds them."""
+
+import os
+import re
+from pathlib import Path
+
+from longneedle import scoring
+from longneedle.rows import sha256
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def module_files(name: str) -> dict[str, bytes]:
+    """A module's script, card and requirements, and the files of `scoring` that it imports."""
+    # A wheel carries the modules inside the package; a checkout has them beside it.
+    bundled = _PACKAGE / "_metrics"
+    folder = (bundled if bundled.is_dir() else _PACKAGE.parent / "metrics") / name
+    own = (f"{name}.py", "README.md", "requirements.txt")
+    files = {file: (folder / file).read_bytes() for file in own}
+    for sibling in re.findall(r"^from \.(\w+) import", files[f"{name}.py"].decode(), re.MULTILINE):
+        files[f"{sibling}.py"] = (_PACKAGE / "scoring" / f"{sibling}.py").read_bytes()
+    return files
+
+
+def install_metrics() -> Path:
+    """Prime the cache that `evaluate.load(name)` falls back on, and give its folder."""
+    cache_home = os.environ.get("XDG_CACHE_HOME", "~/.cache")
+    hf_home = os.environ.get("HF_HOME", f"{cache_home}/huggingface")
+    modules = Path(os.environ.get("HF_MODULES_CACHE", f"{hf_home}/modules")).expanduser()
+    cache = modules / "evaluate_modules" / "metrics"
+    for name in scoring.__all__:
+        files = module_files(name)
+        folder = cache / f"evaluate-metric--{name}" / sha256(b"".join(files.values()))
+        folder.mkdir(parents=True, exist_ok=True)
+        # Of several versions, `evaluate` takes the one whose script was written last.
+        for file, content in reversed(files.items()):
+            (folder / file).write_bytes(content)
+    return cache

@@ -1,0 +1,61 @@
+"""Reading a built dataset, from a folder or from the Hub."""
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from longneedle.errors import LongneedleError, brief, unknown
+from longneedle.planning import expand
+from longneedle.rows import Row
+from longneedle.store.location import Location
+from longneedle.store.manifest import MANIFEST, Entry, parse_manifest
+
+_READ_BYTES = 16 << 20
+
+
+class StoredDataset:
+    def __init__(self, address: str | os.PathLike[str]) -> None:
+        self.files = Location(address)
+        data = self.files.read(MANIFEST)
+        if data is None:
+            raise LongneedleError(
+                f"{self.files} has no {MANIFEST}. Give a folder that `longneedle build` wrote."
+            )
+        self.manifest = parse_manifest(data, f"{self.files}/{MANIFEST}")
+
+    def select(self, patterns: str | Sequence[str] | None) -> dict[str, Entry]:
+        """The configs for names and globs, or all of them for none."""
+        configs = self.manifest.configs
+        wanted = [patterns] if isinstance(patterns, str) else patterns or ["*"]
+        names = expand(wanted, list(configs))
+        for name in names:
+            if name not in configs:
+                raise unknown(f"config in {self.files}:", name, configs)
+        return {name: configs[name] for name in names}
+
+    def rows(self, config: str, without: Collection[str] = ()) -> Iterator[Row]:
+        for shard in self.manifest.configs[config].files:
+            yield from self.shard_rows(shard.path, without)
+
+    def shard_rows(self, path: str, without: Collection[str] = ()) -> Iterator[Row]:
+        import pyarrow as pa
+
+        try:
+            with self.files.open(path) as file:
+                yield from parquet_rows(file, without)
+        except (OSError, pa.ArrowException) as error:
+            raise LongneedleError(
+                f"Cannot read {path} of {self.files}: {brief(error)}. Build or fetch it again."
+            ) from None
+
+
+def parquet_rows(file: Any, without: Collection[str] = ()) -> Iterator[Row]:
+    import pyarrow.parquet as pq
+
+    parquet = pq.ParquetFile(file, pre_buffer=False)
+    columns = [name for name in parquet.schema_arrow.names if name not in without]
+    for number in range(parquet.num_row_groups):
+        group = parquet.metadata.row_group(number)
+        size = max(_READ_BYTES * group.num_rows // max(group.total_byte_size, 1), 1)
+        for batch in parquet.iter_batches(size, [number], columns, use_threads=False):
+            yield from batch.to_pylist()

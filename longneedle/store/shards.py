@@ -1,0 +1,81 @@
+"""Shards: the unit of work, of retry and of resuming. The recipe alone fixes their bounds."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgspec
+
+from longneedle.rows import Row
+from longneedle.sources.files import file_sha256
+from longneedle.store.location import Location
+from longneedle.store.manifest import Shard
+from longneedle.suites.base import Task
+
+_SHARD_BYTES = 128 << 20
+_MOST_ROWS_A_SHARD = 20_000
+_MOST_SHARDS = 2_000  # The Hub allows 10,000 files a folder.
+
+
+class Span(NamedTuple):
+    file: str
+    split: str
+    start: int
+    stop: int
+
+
+class Marker(msgspec.Struct):
+    """Written after its shard, so a shard with a marker is finished."""
+
+    shard: Shard
+    row_digests: str
+
+
+def spans(task: Task) -> list[Span]:
+    found = []
+    for split, rows in task.splits.items():
+        most_rows = min(max(_SHARD_BYTES // task.row_bytes, 1), _MOST_ROWS_A_SHARD)
+        count = min(-(-rows // most_rows), _MOST_SHARDS)
+        found += [
+            Span(
+                f"{split}-{number:05}-of-{count:05}.parquet",
+                split,
+                rows * number // count,
+                rows * (number + 1) // count,
+            )
+            for number in range(count)
+        ]
+    return found
+
+
+@dataclass(frozen=True)
+class ShardJob:
+    """All that a worker needs to write any shard of one config."""
+
+    name: str
+    task: Task
+    location: Location
+    staging: str
+
+    def write(self, span: Span, on_row: Callable[[], object] = lambda: None) -> None:
+        from longneedle.store.parquet import write_parquet
+
+        def rows() -> Iterator[Row]:
+            for row in self.task.rows(span.split, span.start, span.stop):
+                yield row
+                on_row()
+
+        with self.location.writing(f"{self.staging}/{span.file}") as partial:
+            digests = write_parquet(rows(), self.task.columns, partial)
+            size, checksum = partial.stat().st_size, file_sha256(partial)
+        shard = Shard(f"{self.name}/{span.file}", span.split, len(digests), size, checksum)
+        marker = msgspec.json.encode(Marker(shard, "".join(digests)))
+        self.location.write(f"{self.staging}/{span.file}.json", marker)
+
+    def finished(self, span: Span) -> Marker | None:
+        path = f"{self.staging}/{span.file}"
+        try:
+            marker = msgspec.json.decode(self.location.read(f"{path}.json") or b"", type=Marker)
+        except msgspec.DecodeError:
+            return None
+        return marker if self.location.size(path) == marker.shard.bytes else None

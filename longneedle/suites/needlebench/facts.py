@@ -1,0 +1,131 @@
+"""The facts of the retrieval tasks: invented ones, or those of a needles file."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from longneedle.errors import LongneedleError
+from longneedle.sampler import Sampler
+from longneedle.sources.records import read_all
+from longneedle.sources.wording import data_toml, escape, fill
+from longneedle.suites.context import Context
+from longneedle.suites.needlebench.sources import LANGUAGE_NAMES, NEEDLES
+
+# A place with punctuation could not be told from the text around it, so it stays literal.
+PLACE = r"[^\n.,:;?!'、，。：；？！]{1,80}"
+
+
+class Fact(NamedTuple):
+    needle: str
+    full_question: str
+    place: str
+    keyword: str
+
+    @property
+    def question(self) -> str:
+        """Without the request for a format."""
+        return re.split("(?<=[?？])", self.full_question, maxsplit=1)[0]
+
+    @property
+    def format(self) -> str:
+        quoted = re.search("'([^.。]*)", self.full_question[len(self.question) :])
+        return quoted[1].removesuffix("'") if quoted else ""
+
+
+class _Line(msgspec.Struct):
+    needle: str
+    retrieval_question: str
+    arg2: str | int
+    arg1: str | int = ""
+    language: str | None = None
+
+
+def _read(paths: Sequence[Path], language: str) -> list[Fact]:
+    return [
+        Fact(
+            " ".join(line.needle.strip().split("\n")),
+            line.retrieval_question.strip(),
+            str(line.arg1).strip(),
+            str(line.arg2).strip(),
+        )
+        for line in read_all(paths, _Line)
+        if line.language in (None, language, LANGUAGE_NAMES[language])
+    ]
+
+
+class Facts:
+    def __init__(self, context: Context, language: str) -> None:
+        self._language = language
+        listed = context.source(
+            "needles", partial(_read, language=language), NEEDLES, variant=language
+        )
+        self._listed = None if listed is None else _answerable(context, listed, language)
+
+    def _candidates(self, sampler: Sampler) -> Iterator[Fact]:
+        if self._listed:
+            yield from (self._listed[index] for index in sampler.distinct(len(self._listed)))
+            return
+        table = data_toml("needlebench_facts.toml")[self._language]
+        starts, ends = table["place_starts"].split(), table["place_ends"].split()
+        for number in sampler.distinct(len(starts) * len(ends)):
+            place = starts[number % len(starts)] + ends[number // len(starts)]
+            needle, question, form, things = sampler.choice(table["kinds"])
+            words = [sampler.choice(table["qualities"].split()), sampler.choice(things.split())]
+            thing = table["joiner"].join(words)
+            asked = fill(fill(table["format"], question=question, format=form), place=place)
+            yield Fact(fill(needle, place=place, thing=thing), asked, place, thing)
+
+    def draw(self, sampler: Sampler, count: int) -> list[Fact]:
+        """Facts that share no question, place or keyword."""
+        drawn: list[Fact] = []
+        for fact in self._candidates(sampler):
+            if not any(_clash(fact, other) for other in drawn):
+                drawn.append(fact)
+            if len(drawn) == count:
+                return drawn
+        raise LongneedleError(
+            f"A row needs {count} facts with different questions and keywords, and the needles "
+            f"give only {len(drawn)}. Add needles, or ask for fewer depths."
+        )
+
+    def forms(self) -> list[list[str]]:
+        """Each way in which a question and its needle are phrased, with {place} and {thing}."""
+        if not self._listed:
+            kinds = data_toml("needlebench_facts.toml")[self._language]["kinds"]
+            return [[question, needle] for needle, question, *_ in kinds]
+        return [list(form) for form in sorted({_form(fact) for fact in self._listed})]
+
+
+def _answerable(context: Context, facts: list[Fact], language: str) -> list[Fact]:
+    kept = [f for f in facts if f.keyword and f.keyword in f.needle and f.full_question]
+    if not kept:
+        raise LongneedleError(
+            f"The needles source has no {LANGUAGE_NAMES[language]} line whose needle holds its "
+            "keyword (arg2). Add such lines."
+        )
+    if len(kept) < len(facts):
+        context.note(f"{len(facts) - len(kept)} needles lack their own keyword, and are left out.")
+    return kept
+
+
+def _clash(one: Fact, other: Fact) -> bool:
+    return (
+        one.question == other.question
+        or bool(one.place and one.place == other.place)
+        or one.keyword in other.needle
+        or other.keyword in one.needle
+    )
+
+
+def _form(fact: Fact) -> tuple[str, str]:
+    before, _, after = fact.needle.rpartition(fact.keyword)
+    pieces = [fact.question, before, after]
+    if re.fullmatch(PLACE, fact.place) and fact.place in fact.question[1:]:
+        question, before, after = ("{place}".join(map(escape, p.split(fact.place))) for p in pieces)
+    else:
+        question, before, after = map(escape, pieces)
+    return question, f"{before}{{thing}}{after}"

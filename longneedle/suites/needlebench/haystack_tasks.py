@@ -1,0 +1,210 @@
+"""NeedleBench's three haystack tasks, each a grid of lengths and depths."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta
+
+from longneedle.errors import LongneedleError
+from longneedle.limits import MAX_TOKENS
+from longneedle.rows import CASE_SENSITIVE, COMMON_COLUMNS, Row, split_context
+from longneedle.sources.wording import template
+from longneedle.suites.base import BYTES_A_TOKEN, Clues, GridTask
+from longneedle.suites.context import Context
+from longneedle.suites.haystacks import prepare, prose_haystack
+from longneedle.suites.needlebench.facts import Facts
+from longneedle.suites.needlebench.kinship import Kinship
+from longneedle.suites.needlebench.sources import HAYSTACKS, load_wording
+from longneedle.suites.settings import Length, Lengths, NeedleCount, Percents, Settings
+from longneedle.text.budget import Padding, TooShort, fit_context, fit_prompt, plant
+from longneedle.text.prompt import Frame, Needle, Part, count_prompt, prompt_columns
+from longneedle.text.tokenizer import Tokenizer
+
+SIZES = {
+    4_000: range(1_000, 4_001, 1_000),
+    8_000: range(1_000, 8_001, 1_000),
+    32_000: [1_000, *range(4_000, 32_001, 4_000)],
+    128_000: [1_000 * 2**power for power in range(8)],
+    200_000: [1_000, *range(25_000, 200_001, 25_000)],
+    256_000: [32_000, 128_000, 256_000],
+    1_000_000: [1_000, *range(125_000, 1_000_001, 125_000)],
+}
+_ON_ITS_OWN_LINE = Padding("\n", "\n")
+_CHAIN_SPACING, _CLOSEST_SPACING = 0.1, 0.01
+
+
+class GridSettings(Settings, frozen=True, kw_only=True):
+    language: Literal["en", "zh"]
+    size: Length
+    lengths: Lengths | None = None
+    depths: Percents | None = None
+    question_position: Literal["end", "start"] = "end"
+    length_buffer: Annotated[int, Meta(ge=0, le=MAX_TOKENS)] | None = None
+
+
+class ReasoningSettings(GridSettings, frozen=True, kw_only=True):
+    n_needles: Annotated[list[NeedleCount], Meta(min_length=1, max_length=100)] | None = None
+
+
+class Cell(NamedTuple):
+    length: int
+    percent: float | None = None
+    n_needles: int | None = None
+
+    @property
+    def label(self) -> str:
+        named = zip(("len", "depth", "needles"), self, strict=True)
+        return "-".join(f"{name}{value:.10g}" for name, value in named if value is not None)
+
+
+class Puzzle(NamedTuple):
+    needles: list[Needle]
+    values: dict[str, str]
+    answers: list[str]
+
+
+def _lengths(context: Context, settings: GridSettings) -> list[int]:
+    size = settings.size
+    if not settings.lengths:
+        doubling = [1_000 * 2**power for power in range(14) if 1_000 * 2**power < size]
+        return list(SIZES.get(size, [*doubling, size]))
+    if max(settings.lengths) > size and not context.options.name:
+        raise LongneedleError(
+            f"lengths go up to {max(settings.lengths):,}, past the size that "
+            f"{context.recipe.config} spells. Use a larger size, or add --name."
+        )
+    return sorted(set(settings.lengths))
+
+
+class HaystackTask(GridTask[Cell]):
+    columns = COMMON_COLUMNS | {"n_needles": "int64"}
+    name: str
+    samples = 10
+    reply_room = 512
+    metric, metric_kwargs = "contains_all", CASE_SENSITIVE
+
+    def __init__(self, context: Context, settings: GridSettings) -> None:
+        self.settings = settings
+        lengths = _lengths(context, settings)
+        self.percents = sorted(set(settings.depths or range(0, 101, 10)))
+        super().__init__(context, settings, self.name, self.grid(lengths), self.samples)
+        self.haystack = prose_haystack(
+            context, settings.language, settings.split, HAYSTACKS[settings.language]
+        )
+        prepare(context, self.haystack, lengths[-1], self.haystack.start_range)
+        self.wording = load_wording(context, settings.language)
+        self.prompt = self.wording[f"{self.name}_{settings.question_position}"]
+        self.row_bytes = BYTES_A_TOKEN * sum(lengths) // len(lengths)
+        buffer = settings.length_buffer
+        self.length_basis = "prompt_and_reply" if buffer is None else "context_and_buffer"
+        self.clues = {"prompts": {self.name: self.prompt}, "buffer": buffer} | self.load(context)
+
+    @abstractmethod
+    def grid(self, lengths: Sequence[int]) -> list[Cell]: ...
+
+    @abstractmethod
+    def load(self, context: Context) -> Clues:
+        """Load what the needles are drawn from, and give the solver's clues about it."""
+
+    @abstractmethod
+    def puzzle(self, cell: Cell, sample: int) -> Puzzle: ...
+
+    def row(self, cell: Cell, sample: int) -> Row:
+        puzzle, settings = self.puzzle(cell, sample), self.settings
+        frame = Frame(*template(self.prompt).around("context", puzzle.values))
+        start = self.haystack.draw_start(self.stream("filler", sample))
+        room = settings.max_new_tokens or min(self.reply_room, cell.length // 4)
+        if settings.length_buffer is None:
+            context, n_tokens = fit_prompt(
+                self.haystack, start, puzzle.needles, _ON_ITS_OWN_LINE, frame, cell.length - room
+            )
+        else:
+            context = self._buffered(start, puzzle.needles, cell.length - settings.length_buffer)
+            n_tokens = count_prompt(self.haystack.tokenizer, frame, context)
+        return prompt_columns(frame, context) | {
+            "language": settings.language,
+            "answers": puzzle.answers,
+            "metric": self.metric,
+            "metric_kwargs": self.metric_kwargs,
+            "target_tokens": cell.length,
+            "n_tokens": n_tokens,
+            "max_new_tokens": room,
+            "depth": None if cell.percent is None else cell.percent / 100,
+            "n_needles": len(puzzle.needles),
+        }
+
+    def _buffered(self, start: int, needles: Sequence[Needle], budget: int) -> list[Part]:
+        try:
+            return fit_context(self.haystack, start, needles, _ON_ITS_OWN_LINE, budget).context
+        except TooShort:  # Upstream's rule leaves such a cell with its needles alone.
+            return plant(self.haystack, start, start, needles, _ON_ITS_OWN_LINE)
+
+
+def spent_with_buffer(row: Row, tokenizer: Tokenizer, clues: Clues) -> int | None:
+    context = split_context(row)[1]
+    if context == "".join(needle["text"] + "\n" for needle in row["needles"]):
+        return None
+    return tokenizer.count(context) + clues["buffer"]
+
+
+class Single(HaystackTask):
+    name, reply_room = "single", 128
+
+    def grid(self, lengths: Sequence[int]) -> list[Cell]:
+        return [Cell(length, percent) for length in lengths for percent in self.percents]
+
+    def load(self, context: Context) -> Clues:
+        self.facts = Facts(context, self.settings.language)
+        return {"forms": self.facts.forms()}
+
+    def puzzle(self, cell: Cell, sample: int) -> Puzzle:
+        [fact] = self.facts.draw(self.stream("needles", sample), 1)
+        needle = Needle(fact.needle, depth=(cell.percent or 0) / 100)
+        return Puzzle([needle], {"question": fact.full_question}, [fact.keyword])
+
+
+class MultiRetrieval(Single):
+    name, reply_room, samples = "multi_retrieval", 512, 25
+
+    def grid(self, lengths: Sequence[int]) -> list[Cell]:
+        return [Cell(length) for length in lengths]
+
+    def puzzle(self, cell: Cell, sample: int) -> Puzzle:
+        facts = self.facts.draw(self.stream("needles", sample), len(self.percents))
+        join = self.wording["question_separator"].join
+        return Puzzle(
+            [Needle(f.needle, depth=p / 100) for f, p in zip(facts, self.percents, strict=True)],
+            {
+                "questions": join(fact.question for fact in facts),
+                "formats": join(fact.format for fact in facts),
+            },
+            [fact.keyword for fact in facts],
+        )
+
+
+class MultiReasoning(HaystackTask):
+    name = "multi_reasoning"
+    metric, metric_kwargs = "boxed_match", "{}"
+    settings: ReasoningSettings
+
+    def grid(self, lengths: Sequence[int]) -> list[Cell]:
+        counts = sorted(set(self.settings.n_needles or (2, 3, 4, 5)))
+        return [Cell(length, p, n) for length in lengths for p in self.percents for n in counts]
+
+    def load(self, context: Context) -> Clues:
+        self.kinship = Kinship(context, self.settings.language, self.wording)
+        return self.kinship.clues()
+
+    def puzzle(self, cell: Cell, sample: int) -> Puzzle:
+        count = cell.n_needles or 1
+        sampler = self.stream("needles", count, sample)
+        line = self.kinship.draw(sampler, count)
+        # Near the end the spacing shrinks; at the very end the chain also starts a little early.
+        first = max(min((cell.percent or 0) / 100, 1 - _CLOSEST_SPACING * (count - 1)), 0)
+        spacing = min(_CHAIN_SPACING, (1 - first) / max(count - 1, 1))
+        needles = [
+            Needle(fact, depth=first + spacing * position)
+            for position, fact in enumerate(sampler.shuffled(line.facts))
+        ]
+        return Puzzle(needles, {"person": line.names[-1]}, [line.names[0]])

@@ -1,0 +1,123 @@
+"""NeedleBench's pinned files, and its wording in our form."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from longneedle.errors import LongneedleError
+from longneedle.sources.official import Pin
+from longneedle.sources.python_data import assigned
+from longneedle.sources.wording import Wording
+from longneedle.suites.context import Context
+
+LANGUAGE_NAMES = {"en": "English", "zh": "Chinese"}
+_CREDIT = "NeedleBench, by the OpenCompass team"
+
+
+def _data(file: str, checksum: str, licence: str = "mit", credit: str = _CREDIT) -> Pin:
+    revision = "9f76ad26e7699d914722a41924171ee1022c426f"
+    files: dict[str, str | None] = {file: checksum}
+    return Pin("hub", "opencompass/NeedleBench", revision, files, licence, credit, False)
+
+
+HAYSTACKS = {
+    "en": _data(
+        "PaulGrahamEssays.jsonl",
+        "78ad877447201471578c69dd4fc11e6f489970966329468c5d0ac32292d53056",
+        credit=f"Essays by Paul Graham; {_CREDIT}",
+    ),
+    "zh": _data(
+        "zh_finance.jsonl", "e4cf5469be5b3eecee5c5e1e99b98bd4c6f7ade9bba0de52fc8000349130c7ea"
+    ),
+}
+NEEDLES = _data("needles.jsonl", "b7aee75f89d08a2b830b0392acb849bcbcd57ce53806d22d43f81c60e1746101")
+NAMES = _data("names.json", "07f02b1687fbdbfb59d9ed5ff31ff5939aadc2ef7e14715af81142e38b25a98a")
+WORDING = Pin(
+    "github",
+    "open-compass/opencompass",
+    "a5acc4bba3b658f151617a3b393602110fb7a740",
+    {
+        f"opencompass/datasets/needlebench_v2/{name}.py": checksum
+        for name, checksum in {
+            "atc": "a9381123fc8e680b6bfdd118626ce9f5ac19fc4298178023ee2d2144242bf136",
+            "multi": "21eac47170cf737d2e9d5985df7794ef4be66151ae97f25f2f78d9496fbf5abb",
+            "origin": "a8cb273576aa93ee7479df5cab30855e20ab3cc08b3cc73154dbc33e34660892",
+            "parallel": "c489642fd0da5b81951bd4a526ab4093753e44c2544f3c5bfdca87707e73f645",
+        }.items()
+    },
+    "apache-2.0",
+    _CREDIT,
+)
+
+_PLACEHOLDERS = {
+    "single_end": "context! question",
+    "single_start": "context! question",
+    "multi_retrieval_end": "context! questions formats?",
+    "multi_retrieval_start": "context! questions formats?",
+    "multi_reasoning_end": "context! person",
+    "multi_reasoning_start": "context! person",
+    "eldest_ancestor": "context! person",
+    "nth_ancestor": "context! person generations",
+    "nth_descendant": "context! person generations",
+    "relationship_distance": "context! person other",
+    "facts": "elder younger term",
+}
+_UPSTREAM_NAMES = {
+    "retrieval_question": "question",
+    "shuffled_story": "context",
+    "last_person": "person",
+    "person_a": "person",
+    "person_b": "other",
+    "n": "generations",
+    "A": "elder",
+    "B": "younger",
+    "relationship": "term",
+}
+
+
+def load_wording(context: Context, language: str) -> Wording:
+    read = partial(_read_upstream, language=language)
+    return context.wording("needlebench_wording.toml", language, _PLACEHOLDERS, WORDING, read)
+
+
+def _renamed(text: str) -> str:
+    return re.sub(r"(?<=\{)\w+(?=\})", lambda name: _UPSTREAM_NAMES.get(name[0], name[0]), text)
+
+
+def _read_upstream(paths: Sequence[Path], language: str) -> Wording:
+    # Upstream's functions hold the Chinese text first, then the English.
+    index = ("zh", "en").index(language)
+    suffix = ("zh_CN", "en")[index]
+    wording: Wording = {"question_separator": "、", "fact_separator": ""}
+    try:
+        questions = {
+            ("single", "origin.py"): "{question}",
+            ("multi_retrieval", "parallel.py"): assigned(
+                paths, "parallel.py", "retrieval_question", 2
+            )[index].replace("{answers_format}", "{formats}"),
+            ("multi_reasoning", "multi.py"): assigned(paths, "multi.py", "retrieval_question", 2)[
+                index
+            ],
+        }
+        for (task, file), question in questions.items():
+            prompts = assigned(paths, file, "prompt", 4)[2 * index :]
+            for position, prompt in zip(("end", "start"), prompts, strict=False):
+                asked = prompt.replace("{retrieval_question}", question)
+                wording[f"{task}_{position}"] = _renamed(asked)
+        for key, variable in {
+            "eldest_ancestor": "shuffled_story_with_prompt",
+            "nth_ancestor": "nth_ancestor_prompt",
+            "nth_descendant": "nth_descendant_prompt",
+            "relationship_distance": "relationship_distance_prompt",
+        }.items():
+            wording[key] = _renamed(assigned(paths, "atc.py", f"{variable}_{suffix}")[0])
+        facts = assigned(paths, "atc.py", f"relationship_templates_{suffix}")[0]
+        wording["facts"] = [_renamed(fact) for fact in facts]
+        spans = assigned(paths, "atc.py", f"relationship_generation_map_{language}")[0]
+        for key, span in (("parent", 1), ("grandparent", 2)):
+            terms = [term for term in spans if spans[term] == span]
+            wording[f"{key}_male"] = wording[f"{key}_female"] = terms
+    except (AttributeError, TypeError):
+        raise LongneedleError("These are not upstream's files at the pinned revision.") from None
+    return wording
