@@ -1,0 +1,100 @@
+import json
+import os
+import subprocess
+import sys
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import longneedle
+from longneedle.text.tokenizer_loading import load_tokenizer
+
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+def tokenizer_or_skip(name, chat_template=False):
+    try:
+        return load_tokenizer(name, chat_template)
+    except longneedle.LongneedleError as error:
+        if "Could not get" not in str(error):
+            raise
+        pytest.skip(f"needs a download of {name}")
+
+
+def stored_rows(folder, config):
+    return [
+        row
+        for shard in sorted((folder / config).glob("*.parquet"))
+        for row in pq.read_table(shard).to_pylist()
+    ]
+
+
+def build_verified(folder, suite, config, **options):
+    [name] = longneedle.build(suite, config, out=folder, **options)
+    assert longneedle.verify(folder, name)["faults"] == []
+    return stored_rows(folder, name)
+
+
+def prompt(row):
+    return row["messages"][-1]["content"]
+
+
+def problems_after(folder, config, change):
+    """What `verify` says of the first row once `change` has edited it in place."""
+    shard = sorted((folder / config).glob("*.parquet"))[0]
+    original = shard.read_bytes()
+    table = pq.read_table(shard)
+    rows = table.to_pylist()
+    change(rows[0])
+    pq.write_table(pa.Table.from_pylist(rows, table.schema), shard)
+    faults = [fault for fault in longneedle.verify(folder, config)["faults"] if fault["id"]]
+    shard.write_bytes(original)
+    assert [fault["id"] for fault in faults] == [rows[0]["id"]]
+    return faults[0]["problem"]
+
+
+def append_to_context(row, text):
+    """Add text at the end of the context, where it moves no needle."""
+    span = row["context_span"]
+    message = row["messages"][span["message"]]
+    message["content"] = (
+        message["content"][: span["end"]] + text + message["content"][span["end"] :]
+    )
+    span["end"] += len(text)
+
+
+def blank_needle(row):
+    """Overwrite a target needle and forget it, so that only the solver can notice."""
+    needle = next(needle for needle in row["needles"] if needle["role"] == "target")
+    message = row["messages"][needle["message"]]
+    blank = "-" * (len(needle["text"]) - 1) + "."
+    content = message["content"]
+    message["content"] = content[: needle["start"]] + blank + content[needle["end"] :]
+    row["needles"].remove(needle)
+
+
+def write_jsonl(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def snapshot(folder):
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file()
+    }
+
+
+def python(*arguments, env=None, cwd=None):
+    done = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=os.environ | (env or {}),
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout

@@ -1,0 +1,84 @@
+import hashlib
+import json
+
+import pytest
+from helpers import prompt, python, snapshot, stored_rows
+
+import longneedle
+from longneedle.sampler import Sampler
+from longneedle.store import shards
+
+# A change here changes users' rows: raise the suite's version with it.
+PINNED = {
+    ("needlebench_v2", "atc_16"): "3ce44b0b2c5dc72a",
+    ("needlebench_v2", "single_en_4k"): "3c9abb41370367ca",
+    ("needlebench_v2", "multi_retrieval_zh_4k"): "1fe1ae155278732d",
+    ("needlebench_v2", "multi_reasoning_en_4k"): "ee6b46f25569f76a",
+}
+
+
+@pytest.mark.parametrize(("suite", "config"), PINNED)
+def test_pinned_hashes(tmp_path, suite, config):
+    built = longneedle.build(suite, config, out=tmp_path, samples=2)
+    assert built[config]["content_hash"][:16] == PINNED[suite, config]
+
+
+def test_the_hash_is_the_one_the_docs_define(tmp_path):
+    def sha(text):
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    built = longneedle.build("needlebench_v2", "single_zh_4k", out=tmp_path, samples=1)
+    digests = ""
+    for row in stored_rows(tmp_path, "single_zh_4k"):
+        row["messages"] = [
+            [message["role"], sha(message["content"])] for message in row["messages"]
+        ]
+        digests += sha(json.dumps(row, sort_keys=True, separators=(",", ":")))
+    assert sha(digests) == built["single_zh_4k"]["content_hash"]
+
+
+def test_workers_and_hash_seed_change_no_byte(tmp_path):
+    script = (
+        "import sys; from longneedle.store import shards; from longneedle.cli import main; "
+        "shards._SHARD_BYTES = 200_000; sys.exit(main())"
+    )
+    for workers in ("1", "2"):
+        command = ["build", "needlebench_v2", "*_en_4k", "atc_zh_64", "--samples", "2"]
+        command += ["--workers", workers, "--out", tmp_path / workers]
+        python("-c", script, *command, env={"PYTHONHASHSEED": workers})
+    assert len(list((tmp_path / "2" / "single_en_4k").iterdir())) > 2
+    assert snapshot(tmp_path / "1") == snapshot(tmp_path / "2")
+
+
+def test_the_hash_does_not_depend_on_the_shards(tmp_path, monkeypatch):
+    whole = longneedle.build("needlebench_v2", "atc_16", out=tmp_path / "whole")
+    monkeypatch.setattr(shards, "_MOST_ROWS_A_SHARD", 7)
+    assert longneedle.build("needlebench_v2", "atc_16", out=tmp_path / "cut") == whole
+
+
+def test_more_samples_and_cells_keep_the_earlier_rows():
+    def rows(**options):
+        return {
+            r["id"]: r for r in longneedle.generate("needlebench_v2", "single_en_128k", **options)
+        }
+
+    few = rows(samples=1, lengths="2k", depths="50")
+    many = rows(samples=2, lengths="1k,2k,100k", depths="0,50")
+    assert len(many) == 12
+    assert few == {key: many[key] for key in few}
+    assert prompt(*rows(samples=1, lengths="2k", depths="50", seed=1).values()) != prompt(
+        *few.values()
+    )
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 64, 1000])
+def test_shuffles_are_permutations(size):
+    assert sorted(Sampler("a").permutation(size)) == list(range(size))
+    assert sorted(Sampler("a").distinct(size)) == list(range(size))
+
+
+def test_the_bulk_shuffle_is_even():
+    sampler = Sampler("even")
+    orders = [tuple(sampler.permutation(3)) for _ in range(6000)]
+    assert all(900 < orders.count(order) < 1100 for order in set(orders))
+    assert len(set(orders)) == 6
