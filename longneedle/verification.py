@@ -14,12 +14,13 @@ from typing import Any
 from longneedle import scoring
 from longneedle.errors import LongneedleError, brief
 from longneedle.progress import progress_bar
-from longneedle.rows import Row, row_digest
+from longneedle.rows import Row, row_digest, split_context
 from longneedle.store.folder import damaged_files
 from longneedle.store.manifest import Entry
 from longneedle.store.reading import StoredDataset
 from longneedle.suites import get_suite
 from longneedle.suites.base import Suite, Unsolvable
+from longneedle.text.budget import Padding, unplant
 from longneedle.text.tokenizer import Tokenizer
 from longneedle.text.tokenizer_loading import recorded_tokenizer
 
@@ -97,12 +98,18 @@ class _Checker:
             yield f"n_tokens is {row['n_tokens']}, but a recount gives {n_tokens}"
         if not tokenizer or not basis or n_tokens is None:
             return
+        if basis == "haystack" and row["target_tokens"] is None:
+            return  # The row brought its own context.
         if basis == "prompt_and_reply":
             spent: int | None = (
                 n_tokens + tokenizer.count(row["answer_prefix"]) + row["max_new_tokens"]
             )
         elif basis == "prompt_and_answer":
             spent = n_tokens + tokenizer.count(row["answers"][0])
+        elif basis == "haystack":
+            before, context, _ = split_context(row)
+            spans = [(n["start"] - len(before), n["end"] - len(before)) for n in row["needles"]]
+            spent = tokenizer.count(unplant(context, spans, Padding(*self.entry.clues["padding"])))
         else:
             spent = self.suite.spent[basis](row, tokenizer, self.entry.clues)
         if spent is not None and not 0 <= row["target_tokens"] - spent <= self.entry.slack:

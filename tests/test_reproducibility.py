@@ -12,8 +12,14 @@ from longneedle.store import shards
 PINNED = {
     ("needlebench_v2", "atc_16"): "3ce44b0b2c5dc72a",
     ("needlebench_v2", "single_en_4k"): "3c9abb41370367ca",
-    ("needlebench_v2", "multi_retrieval_zh_4k"): "1fe1ae155278732d",
-    ("needlebench_v2", "multi_reasoning_en_4k"): "ee6b46f25569f76a",
+    ("needlebench_v2", "multi_retrieval_zh_4k"): "aa26364021e54b69",
+    ("needlebench_v2", "multi_reasoning_en_4k"): "c54ff8a0d2f40c10",
+    ("ruler", "niah_multiquery_4k"): "cc3e192b8f531bc2",
+    ("ruler", "niah_multikey_3_4k"): "7aad67acf7a0911d",
+    ("ruler", "vt_4k"): "d408dde08ca58623",
+    ("ruler", "cwe_4k"): "b160b6cbee84d1db",
+    ("ruler", "fwe_4k"): "1fd15adfd20c470d",
+    ("nolima", "hard_250"): "16946625bf1a7b0f",
 }
 
 

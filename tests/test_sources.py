@@ -59,7 +59,7 @@ def test_users_braces_and_special_tokens_stay_text(tmp_path, caplog):
     ("language", "stop", "forbidden"),
     [
         ("en", ". ", "father mother treasure ship dish beast guild anthem code number"),
-        ("zh", "。", "父 母 爸 妈 宝物 沉船 名菜 神兽 名曲"),
+        ("zh", "。", "父 母亲 祖母 爸 妈 宝物 沉船 名菜 神兽 名曲"),
     ],
 )
 def test_built_in_prose_is_varied_and_states_no_needle(language, stop, forbidden):

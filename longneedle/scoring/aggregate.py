@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -97,3 +98,15 @@ def points_by(
     label: Callable[[Any], str] = "{:g}".format,
 ) -> list[Figure]:
     return [mean(label(value), group, value) for value, group in grouped(rows, key).items()]
+
+
+def length_curve(
+    summary: Summary, points: list[Figure], threshold: float, passes: Callable[[float], bool]
+) -> None:
+    """Add scores by length, and the longest that passes with every shorter one passing too."""
+    passed = list(takewhile(lambda point: passes(point.score), points))
+    summary.effective_length = passed[-1].label if passed else f"below {points[0].label}"
+    if len(passed) == len(points):
+        summary.notes.append("Every length passes, so the effective length may be longer still.")
+    longest = int(passed[-1].x or 0) if passed else None
+    summary.curves.append(Curve("score by length", points, True, threshold, longest))

@@ -17,12 +17,17 @@ def read_documents(paths: Sequence[Path]) -> list[str]:
         raise LongneedleError(
             f"The haystack is over the limit of {MAX_SOURCE_BYTES:,} bytes. Give a part of it."
         )
-    texts = (text.strip(" \t\n\u3000\ufeff") for path in paths for text in _texts(path))
+    texts = (_trimmed(text) for path in paths for text in _texts(path))
     documents = [text for text in texts if text]
     if not documents:
         names = some([str(path) for path in paths])
         raise LongneedleError(f"The haystack is empty: no text in {names}. Give a file with text.")
     return documents
+
+
+def _trimmed(text: str) -> str:
+    """Without the spaces at line ends, which editors add and remove unasked."""
+    return "\n".join([line.rstrip(" \t") for line in text.split("\n")]).strip(" \t\n\u3000\ufeff")
 
 
 def _texts(path: Path) -> list[str]:

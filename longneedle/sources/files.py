@@ -156,7 +156,9 @@ def _decode(data: bytes, path: Path) -> str:
 
 
 def _binary(path: Path) -> LongneedleError:
-    return LongneedleError(f"{path} is binary, not text. Give a text file, saved as UTF-8.")
+    return LongneedleError(
+        f"{path} is binary, not text: it holds NUL or control bytes. Give a UTF-8 text file."
+    )
 
 
 def _marked_encoding(data: bytes) -> str | None:

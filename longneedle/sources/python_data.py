@@ -24,7 +24,7 @@ def assigned(paths: Sequence[Path], file_name: str, variable: str, count: int = 
         node
         for node in ast.walk(tree)
         if isinstance(node, ast.Assign)
-        and any(isinstance(target, ast.Name) and target.id == variable for target in node.targets)
+        and any(ast.unparse(target).removeprefix("self.") == variable for target in node.targets)
     ]
     assignments.sort(key=lambda node: node.lineno)
     values = [value for node in assignments if (value := _literal(node.value)) is not None]

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longneedle.rows import Columns, Row, row_digest
+from longneedle.suites.base import Task
 
 _ROW_GROUP_BYTES = 16 << 20
 _ROW_GROUP_ROWS = 1000
@@ -52,9 +53,9 @@ def batches(rows: Iterable[Row], schema: pa.Schema, digests: list[str]) -> Itera
         yield pa.Table.from_pylist(batch, schema)
 
 
-def write_parquet(rows: Iterable[Row], columns: Columns, file: Any) -> list[str]:
+def write_parquet(rows: Iterable[Row], task: Task, file: Any) -> list[str]:
     """Write the rows, and give their digests."""
-    schema = arrow_schema(columns)
+    schema = arrow_schema(task.columns)
     digests: list[str] = []
     # Level 3 looks 2 MB back, far enough to see that a row repeats the one before it.
     with pq.ParquetWriter(

@@ -66,7 +66,7 @@ class ShardJob:
                 on_row()
 
         with self.location.writing(f"{self.staging}/{span.file}") as partial:
-            digests = write_parquet(rows(), self.task.columns, partial)
+            digests = write_parquet(rows(), self.task, partial)
             size, checksum = partial.stat().st_size, file_sha256(partial)
         shard = Shard(f"{self.name}/{span.file}", span.split, len(digests), size, checksum)
         marker = msgspec.json.encode(Marker(shard, "".join(digests)))

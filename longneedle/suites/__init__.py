@@ -7,6 +7,8 @@ from longneedle.suites.base import Suite
 
 SUITE_MODULES = {
     "needlebench_v2": "needlebench",
+    "ruler": "ruler",
+    "nolima": "nolima",
 }
 
 

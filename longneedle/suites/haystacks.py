@@ -1,6 +1,6 @@
 """The `haystack` source of a suite, indexed once for all the configs of a build."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from longneedle.errors import LongneedleError
 from longneedle.sources.documents import DOCUMENT_SUFFIXES, read_documents
@@ -39,11 +39,13 @@ def prose_haystack(
     split: str,
     pin: Pin,
     separator: str = "\n\n",
-    tidy: Callable[[Sequence[str]], Sequence[str]] = list,
+    tidy: Callable[[str], str] = str,
 ) -> Haystack:
     tokenizer = context.tokenizer()
     documents = context.source("haystack", read_documents, pin, suffixes=DOCUMENT_SUFFIXES)
     if documents is None:
         return builtin_haystack(context, language, split, separator)
     key = (tokenizer, context.used_sources["haystack"].sha256, separator, tidy)
-    return context.shared.cached(key, lambda: Haystack(tokenizer, tidy(documents), separator))
+    return context.shared.cached(
+        key, lambda: Haystack(tokenizer, list(map(tidy, documents)), separator)
+    )

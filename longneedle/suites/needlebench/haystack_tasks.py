@@ -31,6 +31,7 @@ SIZES = {
     1_000_000: [1_000, *range(125_000, 1_000_001, 125_000)],
 }
 _ON_ITS_OWN_LINE = Padding("\n", "\n")
+_ROOMY_LENGTH, _LEAST_REPLY_ROOM = 4_000, 16
 _CHAIN_SPACING, _CLOSEST_SPACING = 0.1, 0.01
 
 
@@ -114,7 +115,7 @@ class HaystackTask(GridTask[Cell]):
         puzzle, settings = self.puzzle(cell, sample), self.settings
         frame = Frame(*template(self.prompt).around("context", puzzle.values))
         start = self.haystack.draw_start(self.stream("filler", sample))
-        room = settings.max_new_tokens or min(self.reply_room, cell.length // 4)
+        room = settings.max_new_tokens or self._reply_room(cell.length, frame, puzzle.needles)
         if settings.length_buffer is None:
             context, n_tokens = fit_prompt(
                 self.haystack, start, puzzle.needles, _ON_ITS_OWN_LINE, frame, cell.length - room
@@ -133,6 +134,13 @@ class HaystackTask(GridTask[Cell]):
             "depth": None if cell.percent is None else cell.percent / 100,
             "n_needles": len(puzzle.needles),
         }
+
+    def _reply_room(self, length: int, frame: Frame, needles: Sequence[Needle]) -> int:
+        """In a short cell, the reply gets at most half of what the prompt and needles leave."""
+        if length >= _ROOMY_LENGTH or self.settings.length_buffer is not None:
+            return self.reply_room
+        left = length - count_prompt(self.haystack.tokenizer, frame, needles)
+        return max(min(self.reply_room, left // 2), _LEAST_REPLY_ROOM)
 
     def _buffered(self, start: int, needles: Sequence[Needle], budget: int) -> list[Part]:
         try:

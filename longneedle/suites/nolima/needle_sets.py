@@ -1,0 +1,138 @@
+"""Needle sets: the file format, upstream's pinned sets, and the built-in one."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from longneedle.errors import LongneedleError
+from longneedle.sources.official import Pin
+from longneedle.sources.records import read_all
+from longneedle.sources.wording import check_placeholders, data_toml, escape, template
+from longneedle.suites.context import Context
+
+CREDIT = "NoLiMa, by Modarressi et al. (Adobe Research)"
+_SET_FILES = {
+    "main": ("", "b197f5633668be11aa5855144716b3009d6246c5fb05a508c37db0d08303aa99"),
+    "hard": ("_hard", "8b4f17e3980503c2c2f6a72072d14df4caeec0d34d464d69c9ab73e1f1a8747c"),
+    "direct": ("_ONLYDirect", "0f44e4d277f72bd05780a6cf449b7691636837e1e8da254d3ab73fa3b38c071e"),
+    "mc": ("_MC", None),
+    "cot": ("_w_CoT", None),
+    "distractor": ("_w_Distractor", None),
+}
+SETS = tuple(_SET_FILES)
+
+
+def data_pin(files: dict[str, str | None]) -> Pin:
+    revision = "378115b1f136b6ba78f90f78682bc55f70ec3ddd"
+    return Pin("hub", "amodaresi/NoLiMa", revision, files, "adobe-research", CREDIT)
+
+
+class Test(msgspec.Struct):
+    input_args: list[str | int | float]
+    gold_answers: list[str | int | float] | None = None
+
+
+class SetEntry(msgspec.Struct):
+    id: str | int
+    questions: dict[str, str]
+    tests: dict[str, Test]
+    reasoning_type: str | None = None
+    system_prompt: str | None = None
+    task_template: str | None = None
+    needle: str | None = None
+    character_set: list[str] | None = None
+    distractors: dict[str, str] | None = None
+    context: str | None = None
+
+
+class Question(NamedTuple):
+    """One question of an entry. Its three templates have only {CHAR} left to fill."""
+
+    entry: SetEntry
+    test_id: str
+    hop: str
+    needle: str
+    text: str
+    distractor: str
+    gold_answers: list[str]
+
+    @property
+    def label(self) -> str:
+        return f"{self.entry.id}-{self.test_id}-{self.hop}"
+
+
+def _questions(entry: SetEntry) -> Iterator[Question]:
+    where = f"Needle {entry.id}"
+    if not entry.needle and not entry.context:
+        raise LongneedleError(f"{where} has neither a needle nor a context. Add one.")
+    if entry.task_template:
+        check_placeholders(entry.task_template, "haystack! question", f"{where}'s task_template")
+    if not all(map(str.strip, entry.character_set or [])):
+        raise LongneedleError(f"{where} has an empty name in its character_set. Remove it.")
+    for test_id, test in entry.tests.items():
+        arguments = {str(n): escape(str(value)) for n, value in enumerate(test.input_args, 1)}
+        arguments |= {"CHAR": "{CHAR}"} if entry.character_set else {}
+        golds = [str(answer) for answer in test.gold_answers or []]
+        named = not entry.context and "CHAR" in template(entry.needle or "").names
+        if not all(map(str.strip, golds)) or not (golds or named):
+            raise LongneedleError(
+                f"{where}, test {test_id}, has no answer. Give gold_answers, or {{CHAR}} in the "
+                "needle and a character_set."
+            )
+        for hop, question in entry.questions.items():
+            texts = (entry.needle or "", question, (entry.distractors or {}).get(hop, ""))
+            filled = (
+                _with_arguments(text, arguments, f"{where}, test {test_id},") for text in texts
+            )
+            needle, question, distractor = filled
+            yield Question(entry, test_id, hop, needle, question, distractor, golds)
+
+
+def _with_arguments(text: str, arguments: dict[str, str], where: str) -> str:
+    check_placeholders(text, " ".join(f"{name}?" for name in arguments), where)
+    parsed = template(text)
+    values = [*(arguments[name] for name in parsed.names), ""]
+    return "".join(
+        escape(part) + value for part, value in zip(parsed.literals, values, strict=True)
+    )
+
+
+def _builtin(name: str) -> Iterator[SetEntry]:
+    data = data_toml("nolima_needles.toml")
+    for group in data["groups"]:
+        questions = {"direct": group["direct"]} if name == "direct" else group["questions"]
+        for order, needle in zip(("", "Inv"), group["needles"], strict=True):
+            yield SetEntry(
+                id=group["id"] + order,
+                questions={h: q for h, q in questions.items() if name != "hard" or h == "twohop"},
+                tests={f"T{n}": Test(arguments) for n, arguments in enumerate(group["tests"], 1)},
+                reasoning_type=group["reasoning_type"],
+                needle=needle,
+                character_set=data["names"],
+                distractors=group["distractors"] if name == "distractor" else None,
+            )
+
+
+def _read(paths: Sequence[Path]) -> list[SetEntry]:
+    return read_all(paths, SetEntry)
+
+
+def load_questions(context: Context, name: str) -> list[Question]:
+    suffix, checksum = _SET_FILES[name]
+    pin = data_pin({f"needlesets/needle_set{suffix}.json": checksum})
+    entries = context.source("needles", _read, pin)
+    questions = [q for e in (_builtin(name) if entries is None else entries) for q in _questions(e)]
+    if not questions:
+        raise LongneedleError(
+            "The needle set has no question. Give entries with questions and tests."
+        )
+    seen = set()
+    for question in questions:
+        if question.label in seen:
+            raise LongneedleError(
+                f"The needle set has {question.label} twice. Make the ids unique."
+            )
+        seen.add(question.label)
+    return questions

@@ -1,0 +1,96 @@
+"""RULER: thirteen synthetic tasks, at any length."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from longneedle.rows import Row
+from longneedle.scoring.aggregate import Summary, grouped, length_curve, mean_of, means_by
+from longneedle.suites.base import Clues, Suite, Task
+from longneedle.suites.context import Context
+from longneedle.suites.haystacks import HAYSTACK_HELP
+from longneedle.suites.ruler import counting, niah, qa, tracking
+from longneedle.suites.ruler.task import RulerSettings
+from longneedle.suites.settings import LENGTH, Settings, length_label, parse_length
+
+_LENGTHS = ("4k", "8k", "16k", "32k", "64k", "128k", "256k", "512k", "1m")
+_THRESHOLD = 0.856  # Llama 2 7B's score at 4k, upstream's bar for an effective length.
+
+
+class _Kind(NamedTuple):
+    settings: type[Settings]
+    make: Callable[[Context, Any, str], Task]
+    solve: Callable[[Row, Clues], list[str] | None]
+
+
+_TASKS = {
+    **dict.fromkeys(niah.PRESETS, _Kind(niah.NiahSettings, niah.Niah, niah.solve)),
+    "vt": _Kind(tracking.TrackingSettings, tracking.Tracking, tracking.solve),
+    "cwe": _Kind(counting.CommonWordsSettings, counting.CommonWords, counting.solve),
+    "fwe": _Kind(counting.FrequentWordsSettings, counting.FrequentWords, counting.solve),
+    **dict.fromkeys(("qa_1", "qa_2"), _Kind(RulerSettings, qa.QuestionAnswering, qa.solve)),
+}
+
+
+def _parse(config: str) -> tuple[type[Settings], dict[str, Any]] | None:
+    task, _, length = config.rpartition("_")
+    if task in _TASKS and re.fullmatch(LENGTH, length):
+        return _TASKS[task].settings, {"length": parse_length(length, 1024)}
+    return None
+
+
+def _plan(context: Context, settings: Any) -> Task:
+    task = context.recipe.config.rpartition("_")[0]
+    return _TASKS[task].make(context, settings, task)
+
+
+def _summarize(rows: Sequence[Row]) -> Summary:
+    summary = Summary()
+    points = []
+    for length, group in grouped(rows, "target_tokens").items():
+        label = length_label(length, 1024)
+        points.append(mean_of(label, means_by(group, "task"), x=length))
+        summary.note_missing(f"the score at {label}", _TASKS, {row["task"] for row in group})
+    rising = range(1, len(points) + 1)
+    summary.figures += [
+        mean_of("mean", points),
+        mean_of("weighted mean (inc)", points, rising),
+        mean_of("weighted mean (dec)", points, rising[::-1]),
+    ]
+    summary.note_missing("the mean", _LENGTHS[:6], [point.label for point in points])
+    length_curve(summary, points, _THRESHOLD, lambda score: round(score, 9) > _THRESHOLD)
+    return summary
+
+
+SUITE = Suite(
+    name="ruler",
+    title="RULER",
+    summary="13 retrieval, tracking, counting and question tasks",
+    version=1,
+    configs=[f"{task}_{length}" for task in _TASKS for length in _LENGTHS],
+    config_forms="<task>_<length>, at any length; 1k is 1,024 tokens",
+    parse=_parse,
+    plan=_plan,
+    solve=lambda row, clues: _TASKS[row["task"]].solve(row, clues),
+    summarize=_summarize,
+    sources={
+        "haystack": HAYSTACK_HELP,
+        "words": "text files with one word a line",
+        "squad": "SQuAD v2, as its JSON or the Hub's Parquet (qa_1)",
+        "hotpotqa": "HotpotQA, as its JSON or the Hub's Parquet (qa_2)",
+        "wording": "TOML, or the folder of upstream's Python files",
+    },
+    wording_file="ruler_wording.toml",
+    citation="Hsieh et al., RULER, arXiv:2404.06654",
+    differences=[
+        "Rows fill their length, to 16 tokens or one item; upstream's fall short in coarse steps.",
+        "A needle's depth is a share of tokens, and it never follows a cut-off sentence.",
+        "The official essays are the Hub's copy, since upstream scrapes its own.",
+        "No filler needle has an asked key, and `fwe` has no tie for third place.",
+        "Filler needles are drawn for each row from a seeded pool.",
+        "Worked examples are drawn for each row, and `vt`'s always has 15 lines of noise.",
+        "Words with a space or punctuation are not used, and `cwe` adds pairs when words run out.",
+        "`qa_2` drops a question's distractor paragraphs where they do not fit.",
+    ],
+    kilo=1024,
+)

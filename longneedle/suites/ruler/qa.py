@@ -1,0 +1,109 @@
+"""Question answering: a question's own documents among the others of its set."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from longneedle.errors import LongneedleError
+from longneedle.rows import Row
+from longneedle.sources.wording import fill, template
+from longneedle.suites.base import Clues, Unsolvable
+from longneedle.suites.context import Context
+from longneedle.suites.reading import read_prompt
+from longneedle.suites.ruler import qa_sets
+from longneedle.suites.ruler.sources import load_wording
+from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask, draw_depths
+from longneedle.text.budget import too_short
+from longneedle.text.items import ItemList, fit_count, running_total, spread, with_inserted
+from longneedle.text.prompt import Frame, Needle, Part, count_prompt
+
+_SETS = {
+    "qa_1": ("squad", qa_sets.read_squad, qa_sets.SQUAD),
+    "qa_2": ("hotpotqa", qa_sets.read_hotpotqa, qa_sets.HOTPOTQA),
+}
+
+
+def _supported(answers: list[str], evidence: Iterable[str]) -> bool:
+    text = "\n".join(evidence).lower()
+    return bool(text) and any(a.lower() in text or a in ("yes", "no") for a in answers)
+
+
+class QuestionAnswering(RulerTask):
+    reply_room, metric = 32, "contains_any"
+
+    def __init__(self, context: Context, settings: RulerSettings, task: str) -> None:
+        super().__init__(context, settings, task)
+        name, read, pin = _SETS[task]
+        self.documents, self.groups, listed = context.required_source(name, read, pin)
+        self.questions = [
+            question
+            for question in listed
+            if _supported(question.answers, (self.documents[n] for n in question.evidence))
+        ]
+        most_evidence = max((len(question.evidence) for question in self.questions), default=0)
+        if not 0 < most_evidence < len(self.documents):
+            raise LongneedleError(
+                f"The {name} source needs answerable questions and more documents."
+            )
+        if dropped := len(listed) - len(self.questions):
+            context.note(
+                f"{dropped} {name} questions lack their answer in their documents; left out."
+            )
+        self.wording = load_wording(context, "qa")
+        self.clues = {"prompt": self.wording["prompt"]}
+        heading = template(self.wording["document"])
+        if heading.names != ["number", "document"] or heading.literals[2]:
+            raise LongneedleError("qa.document in the wording must end with {document}.")
+        opening, after_number, _ = heading.literals
+        self.items = ItemList(
+            self.tokenizer, self.documents, "\n\n", opening, after_number, self.length
+        )
+        self.slack = self.items.slack()
+        self._say_what_repeats(context, name)
+        # A length that is too small for any question is refused now, not half-way through.
+        used = self.questions[: sum(self.splits.values())]
+        sizes = [self.items.tokens[q.evidence].sum() + len(q.text) // 4 for q in used]
+        self.row(self.cells[0], int(np.argmax(sizes)))
+
+    def _say_what_repeats(self, context: Context, name: str) -> None:
+        if sum(self.splits.values()) > len(self.questions):
+            context.note(f"{name} has {len(self.questions):,} questions, so later rows reuse them.")
+        if (total := int(self.items.tokens.sum())) < self.length:
+            context.note(
+                f"{name} has about {total:,} tokens of documents, so longer rows reuse them."
+            )
+
+    def row(self, cell: OneLength, sample: int) -> Row:
+        question = self.questions[sample % len(self.questions)]
+        depths = draw_depths(self.stream("needles", sample), len(question.evidence), even=False)
+        needles = [Needle(self.documents[number]) for number in question.evidence]
+        filler, tokens = self.stream("filler", sample), self.items.tokens
+        rank = np.ones(len(tokens), dtype=np.int8)
+        rank[self.groups[question.group]], rank[question.evidence] = 0, 2
+        drawn = filler.permutation(len(tokens))
+        others = np.concatenate([drawn[rank[drawn] == 0], drawn[rank[drawn] == 1]])
+        others = np.tile(others, self.length // max(int(tokens[others].sum()), 1) + 1)
+        labels = self.items.label_tokens[len(needles) :][: len(others) + 1]
+        frame = Frame(*template(self.wording["prompt"]).around("context", {"query": question.text}))
+        prefix = fill(self.wording["answer_prefix"])
+
+        def attempt(count: int) -> tuple[list[Part], int]:
+            positions = spread(depths, count)
+            order = with_inserted(others[filler.permutation(count)], positions, question.evidence)
+            parts = self.items.parts(order, dict(zip(positions, needles, strict=True)))
+            return parts, count_prompt(self.tokenizer, frame, parts)
+
+        overhead = count_prompt(self.tokenizer, frame, []) + int(tokens[question.evidence].sum())
+        if not len(labels):
+            raise too_short(max(overhead - self.length, 1))
+        costs = running_total(tokens[others[: len(labels) - 1]]) + labels
+        fitted = fit_count(costs, self.budget(prefix), overhead, attempt)
+        depth = depths[0] if len(depths) == 1 else None
+        return self.columns_of(frame, fitted, prefix, question.answers) | {"depth": depth}
+
+
+def solve(row: Row, clues: Clues) -> None:
+    _, fields = read_prompt(row, {"qa": clues["prompt"]})
+    evidence = [needle["text"] for needle in row["needles"] if needle["text"] in fields["context"]]
+    if not _supported(row["answers"], evidence):
+        raise Unsolvable("no answer is in the question's documents")

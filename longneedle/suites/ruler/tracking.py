@@ -1,0 +1,114 @@
+"""Variable tracking: a value passed along a chain of assignments."""
+
+import re
+from itertools import pairwise
+from string import ascii_uppercase
+from typing import Literal
+
+from longneedle.errors import LongneedleError
+from longneedle.limits import MAX_NEEDLES
+from longneedle.rows import Row
+from longneedle.sampler import Sampler
+from longneedle.sources.wording import fill, template
+from longneedle.suites.base import Clues
+from longneedle.suites.context import Context
+from longneedle.suites.reading import pattern, read_prompt
+from longneedle.suites.ruler.sources import load_wording
+from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask, draw_depths
+from longneedle.suites.settings import NeedleCount
+from longneedle.text.budget import fit_prompt
+from longneedle.text.items import spread
+from longneedle.text.prompt import Frame, Needle
+
+_EXAMPLE_NOISE_LINES = 15
+_EXAMPLE_MOST_HOPS, _EXAMPLE_MOST_CHAINS = 10, 4
+
+
+class TrackingSettings(RulerSettings, frozen=True, kw_only=True):
+    type_haystack: Literal["noise", "essay"] = "noise"
+    num_chains: NeedleCount = 1
+    num_hops: NeedleCount = 4
+
+
+def _names(sampler: Sampler, count: int, letters: int, taken: str = "") -> list[str]:
+    names: dict[str, None] = {}
+    while len(names) < count:
+        name = sampler.string(ascii_uppercase, letters)
+        if name not in taken:
+            names[name] = None
+    return list(names)
+
+
+class Tracking(RulerTask):
+    reply_room = 30
+
+    def __init__(self, context: Context, settings: TrackingSettings, task: str) -> None:
+        super().__init__(context, settings, task)
+        if settings.num_chains * (settings.num_hops + 1) > MAX_NEEDLES:
+            raise LongneedleError(f"Chains × hops is over the limit of {MAX_NEEDLES:,} needles.")
+        self.settings = settings
+        self.wording = load_wording(context, "vt")
+        self.haystack, self.padding = self.load_haystack(
+            context, settings.type_haystack, self.wording
+        )
+        self.clues = {key: self.wording[key] for key in ("prompt", "assignment", "link")}
+
+    def _chains(self, sampler: Sampler, names: list[str], values: list[int]) -> list[Needle]:
+        """One chain for each value, each in order along the text. The first is asked."""
+        size = len(names) // len(values)
+        depths = draw_depths(sampler, len(names), self.settings.type_haystack == "essay")
+        needles = []
+        for number, value in enumerate(values):
+            chain = names[number * size : (number + 1) * size]
+            lines = [fill(self.wording["assignment"], name=chain[0], value=value)]
+            lines += [fill(self.wording["link"], name=b, source=a) for a, b in pairwise(chain)]
+            places = sorted(depths[number * size : (number + 1) * size])
+            role = "distractor" if number else "target"
+            needles += [Needle(line, role, d) for line, d in zip(lines, places, strict=True)]
+        return needles
+
+    def _example(self, sampler: Sampler, values: list[int], answers: list[str]) -> str:
+        size = min(self.settings.num_hops, _EXAMPLE_MOST_HOPS) + 1
+        names = _names(sampler, size * len(values), 3, taken=" ".join(answers[:1000]))
+        needles = self._chains(sampler, names, values)
+        lines = [fill(self.wording["noise"])] * (_EXAMPLE_NOISE_LINES + len(needles))
+        positions = spread([needle.depth or 0.0 for needle in needles], _EXAMPLE_NOISE_LINES)
+        for position, needle in zip(positions, needles, strict=True):
+            lines[position] = needle.text
+        asked = self.wording["prompt"] + self.wording["answer_prefix"]
+        text = fill(asked, context="\n".join(lines), query=values[0], count=size)
+        return f"{text} {' '.join(names[:size])}\n\n"
+
+    def row(self, cell: OneLength, sample: int) -> Row:
+        sampler = self.stream("needles", sample)
+        chains, size = self.settings.num_chains, self.settings.num_hops + 1
+        values = sampler.sample(range(10_000, 100_000), chains + min(chains, _EXAMPLE_MOST_CHAINS))
+        names = _names(sampler, chains * size, 5)
+        needles = self._chains(sampler, names, values[:chains])
+        if self.settings.type_haystack == "essay":
+            needles = [
+                n._replace(text=re.sub(r"(?<=\w) *\Z", ".", n.text, count=1)) for n in needles
+            ]
+        fields = {"query": values[0], "count": size}
+        before, after = template(self.wording["prompt"]).around("context", fields)
+        frame = Frame(self._example(sampler, values[chains:], names[:size]) + before, after)
+        prefix = fill(self.wording["answer_prefix"], **fields)
+        start = self.haystack_start(self.haystack, sample)
+        fitted = fit_prompt(self.haystack, start, needles, self.padding, frame, self.budget(prefix))
+        return self.columns_of(frame, fitted, prefix, names[:size])
+
+
+def solve(row: Row, clues: Clues) -> list[str]:
+    """Run the assignments in the order of the text."""
+    _, fields = read_prompt(row, {"vt": clues["prompt"]})
+    shapes = {"name": "[A-Z]{5}", "source": "[A-Z]{5}", "value": "[0-9]{5}"}
+    statements = [
+        statement
+        for key in ("assignment", "link")
+        for statement in pattern(clues[key].strip(), shapes).finditer(fields["context"])
+    ]
+    values: dict[str, str | None] = {}
+    for statement in sorted(statements, key=lambda statement: statement.start()):
+        parts = statement.groupdict()
+        values[parts["name"]] = parts.get("value") or values.get(parts["source"])
+    return [name for name, value in values.items() if value == fields["query"]]
