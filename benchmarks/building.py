@@ -1,0 +1,74 @@
+"""One worker builds about 500 rows of 128k tokens, against the baseline and the floor."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+import longneedle
+from benchmarks import baselines
+from benchmarks.timing import seconds
+from longneedle.options import Options
+from longneedle.planning import plan_configs
+from longneedle.sources.files import file_sha256
+from longneedle.store.parquet import write_parquet
+from longneedle.store.shards import spans
+from longneedle.suites import get_suite
+from longneedle.text.tokenizer_loading import load_tokenizer
+
+Case = tuple[str, str, Callable[[Any], baselines.Assemble], dict[str, Any]]
+_BASELINE_ROWS = 5
+
+
+def _cases(data: Path) -> Iterator[Case]:
+    essays = {"sources": {"haystack": data / "essays"}}
+    for task in ("single_2", "single_3", "multikey_1", "multivalue", "multiquery"):
+        yield "ruler", f"niah_{task}_128k", baselines.prose, essays
+    books = {"haystack": data / "books/[ps]*.txt", "needles": data / "nolima/needle_set.json"}
+    yield "nolima", "main_128k", baselines.prose, {"sources": books, "depths": "0,33,67,100"}
+    for task, samples in (("single", 46), ("multi_retrieval", 500), ("multi_reasoning", 12)):
+        options = essays | {"lengths": "128k", "samples": samples}
+        yield "needlebench_v2", f"{task}_en_128k", baselines.prose, options
+    yield "ruler", "niah_single_1_128k", baselines.noise, {}
+    yield "ruler", "vt_128k", baselines.noise, {}
+    yield "ruler", "niah_multikey_2_128k", baselines.needles, {}
+    yield "ruler", "niah_multikey_3_128k", baselines.needles, {}
+    yield "ruler", "cwe_128k", baselines.common_words, {}
+    yield "ruler", "fwe_128k", baselines.frequent_words, {}
+    yield "ruler", "qa_1_128k", baselines.documents, {"sources": {"squad": data / "qa/squad*"}}
+    yield "ruler", "qa_2_128k", baselines.documents, {"sources": {"hotpotqa": data / "qa/hotpot*"}}
+
+
+def _measure(case: Case) -> str:
+    suite, config, baseline, options = case
+    [plan] = plan_configs(suite, [config], Options.from_keywords(options))
+    shards = [list(plan.task.rows(s.split, s.start, s.stop)) for s in spans(plan.task)]
+    count = load_tokenizer(get_suite(suite).tokenizer).count
+    assemblers = [baseline(row) for row in shards[0][:_BASELINE_ROWS]]
+
+    def floor() -> None:
+        with tempfile.TemporaryDirectory() as out:
+            for number, rows in enumerate(shards):
+                write_parquet(rows, plan.task, path := Path(out, f"{number}.parquet"))
+                file_sha256(path)
+
+    def build() -> None:
+        with tempfile.TemporaryDirectory() as out:
+            longneedle.build(suite, config, out=out, **options)
+
+    ours, least = (seconds(work) / plan.entry.rows for work in (build, floor))
+    theirs = seconds(lambda: [sum(map(count, make())) for make in assemblers]) / len(assemblers)
+    return (
+        f"| {suite} `{config}` | {plan.entry.rows} | {ours * 1000:.1f} "
+        f"| {theirs / ours:.1f} | {ours / least:.2f} |"
+    )
+
+
+def run(data: Path) -> None:
+    print("| config | rows | ms a row | × faster than the baseline | × the floor's time |")
+    print("|---|---|---|---|---|")
+    for case in _cases(data):
+        if fnmatch(case[1], os.environ.get("CONFIGS", "*")):
+            print(_measure(case), flush=True)

@@ -1,0 +1,36 @@
+"""Clocks shared by the benchmarks."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+
+_REPORT_PEAK = """
+import atexit, sys
+from longneedle.cli import main
+atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
+sys.exit(main())
+"""
+
+
+def seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The best of a few runs, since a busy machine only ever adds time."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def build_command(*arguments: object) -> tuple[float, float]:
+    """The seconds and peak megabytes of `longneedle build` in a process of its own (Linux)."""
+    with tempfile.TemporaryDirectory() as out:
+        command = [sys.executable, "-c", _REPORT_PEAK, "build", *map(str, arguments), "--out", out]
+        start = time.perf_counter()
+        done = subprocess.run(command, capture_output=True, text=True)
+        elapsed = time.perf_counter() - start
+    if done.returncode:
+        raise SystemExit(done.stderr)
+    return elapsed, int(done.stdout.split()[-1]) / 1024
