@@ -71,4 +71,11 @@ class RuleMetric:
         return {rule.__name__: sum(scores) / len(scores) if use_aggregator else scores}
 
 
-_ALL_OPTIONS = {"ignore_case", "whole_word", "strip_reasoning"}
+_ALL_OPTIONS = {
+    "ignore_case",
+    "whole_word",
+    "strip_reasoning",
+    "category",
+    "prefix",
+    "prefix_filter",
+}

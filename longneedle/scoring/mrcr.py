@@ -1,0 +1,22 @@
+"""MRCR's rule: the right prefix, and then as much of the right text as possible."""
+
+from typing import Any
+
+from .inputs import as_references, reply_text
+from .sequence_ratio import sequence_ratio
+
+
+def mrcr_score(
+    prediction: Any,
+    references: Any,
+    *,
+    prefix: str = "",
+    prefix_filter: str = "\r\n ",
+    strip_reasoning: bool = True,
+) -> float:
+    """0 unless the reply starts with `prefix`; else the `difflib` ratio of the texts after it."""
+    answers = as_references(references)
+    reply = reply_text(prediction, strip_reasoning).lstrip(prefix_filter)
+    if not reply or not reply.startswith(prefix):
+        return 0.0
+    return max(sequence_ratio(reply[len(prefix) :], gold.removeprefix(prefix)) for gold in answers)
