@@ -5,7 +5,7 @@ import os
 import platform
 from pathlib import Path
 
-SECTIONS = ("building", "memory")
+SECTIONS = ("building", "memory", "metrics", "mrcr_filter")
 
 
 def main() -> None:

@@ -39,6 +39,7 @@ def _cases(data: Path) -> Iterator[Case]:
     yield "ruler", "fwe_128k", baselines.frequent_words, {}
     yield "ruler", "qa_1_128k", baselines.documents, {"sources": {"squad": data / "qa/squad*"}}
     yield "ruler", "qa_2_128k", baselines.documents, {"sources": {"hotpotqa": data / "qa/hotpot*"}}
+    yield "mrcr", "8needle_128k", baselines.as_stored, {"samples": 500}
 
 
 def _measure(case: Case) -> str:

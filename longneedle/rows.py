@@ -37,6 +37,8 @@ COMMON_COLUMNS: Columns = {
     ],
     "context_span": {"message": "int64", "start": "int64", "end": "int64"},
 }
+# The dates and turns of a conversation, as parallel lists. Offsets are within the context.
+SEGMENTS = {"id": ["string"], "speaker": ["string"], "start": ["int64"], "end": ["int64"]}
 CASE_SENSITIVE = '{"ignore_case": false}'
 
 _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode

@@ -36,7 +36,8 @@ def verify(
     """Recount and re-solve every row.
 
     Gives `ok`, the `faults` (each with `config`, `id` and `problem`), and for each of the
-    `configs` how many rows are `solved` and how many have their `evidence_present`.
+    `configs` how many rows are `solved`, have their `evidence_present`, or come from a source
+    that gives `no_evidence` for them.
     """
     stored = StoredDataset(dataset)
     faults: list[dict[str, str | None]] = []
@@ -47,7 +48,7 @@ def verify(
             given = os.fspath(tokenizer) if tokenizer else None
             tokenizers[entry.tokenizer] = recorded_tokenizer(entry.tokenizer, given)
         checker = _Checker(get_suite(entry.recipe.suite), entry, tokenizers.get(entry.tokenizer))
-        tally = Counter({"rows": 0, "solved": 0, "evidence_present": 0})
+        tally = Counter({"rows": 0, "solved": 0, "evidence_present": 0, "no_evidence": 0})
         faults += [
             {"config": name, "id": row_id, "problem": problem}
             for row_id, problem in _config_faults(stored, name, checker, tally)
@@ -73,7 +74,8 @@ class _Checker:
             found = self.suite.solve(row, self.entry.clues)
             if found is not None and sorted(found) != sorted(row["answers"]):
                 problems.append(f"the prompt gives {found}, but the answers are {row['answers']}")
-            return digest, "evidence_present" if found is None else "solved", problems
+            unsolved = "evidence_present" if row["needles"] else "no_evidence"
+            return digest, unsolved if found is None else "solved", problems
         except Unsolvable as error:
             return digest, "", [*problems, str(error)]
         except (LookupError, TypeError, ValueError, AttributeError, re.error) as error:
@@ -96,10 +98,8 @@ class _Checker:
         n_tokens = tokenizer.count_messages(row["messages"]) if tokenizer else None
         if n_tokens != row["n_tokens"]:
             yield f"n_tokens is {row['n_tokens']}, but a recount gives {n_tokens}"
-        if not tokenizer or not basis or n_tokens is None:
+        if not tokenizer or not basis or n_tokens is None or row["target_tokens"] is None:
             return
-        if basis == "haystack" and row["target_tokens"] is None:
-            return  # The row brought its own context.
         if basis == "prompt_and_reply":
             spent: int | None = (
                 n_tokens + tokenizer.count(row["answer_prefix"]) + row["max_new_tokens"]

@@ -1,6 +1,7 @@
 import atexit
 import gzip
 import hashlib
+import json
 import os
 import shutil
 import tempfile
@@ -63,3 +64,41 @@ def cli(capsys):
         return SimpleNamespace(code=code, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def conversations(tmp_path_factory):
+    """A small made-up file in LoCoMo's form, with its oddities."""
+    sample = {
+        "sample_id": "c1",
+        "conversation": {
+            "speaker_a": "Ada",
+            "speaker_b": "Bo",
+            "session_10": [{"speaker": "Ada", "dia_id": "D10:1", "text": ""}],
+            "session_10_date_time": "9 May",
+            "session_2": [
+                {"speaker": "Ada", "dia_id": "D1:1", "text": " I moved in 2020.\n"},
+                {
+                    "speaker": "Bo",
+                    "dia_id": "D1:2",
+                    "text": "<b>Nice</b> & tidy",
+                    "blip_caption": "a cat",
+                },
+            ],
+            "session_2_date_time": "1 May",
+            "session_11_date_time": "a session that is not there",
+        },
+        "qa": [
+            {"question": "When?", "answer": 2020, "evidence": ["D1:1"], "category": 2},
+            {
+                "question": "Pets?",
+                "answer": "cat, dog",
+                "evidence": ["D1:2", "D", "D1:2"],
+                "category": 1,
+            },
+            {"question": "Where?", "adversarial_answer": "Paris", "evidence": [], "category": 5},
+        ],
+    }
+    path = tmp_path_factory.mktemp("locomo") / "conversations.json"
+    path.write_text(json.dumps([sample]))
+    return path

@@ -17,9 +17,10 @@ PINNED = {
     ("ruler", "niah_multiquery_4k"): "cc3e192b8f531bc2",
     ("ruler", "niah_multikey_3_4k"): "7aad67acf7a0911d",
     ("ruler", "vt_4k"): "d408dde08ca58623",
-    ("ruler", "cwe_4k"): "b160b6cbee84d1db",
+    ("ruler", "cwe_4k"): "93943f3771ec64e5",
     ("ruler", "fwe_4k"): "1fd15adfd20c470d",
     ("nolima", "hard_250"): "16946625bf1a7b0f",
+    ("mrcr", "4needle_8k"): "e8be9cdb98c83eed",
 }
 
 

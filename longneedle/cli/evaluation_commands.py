@@ -32,8 +32,17 @@ def score(args: Namespace) -> None:
     """Score predictions: records of `id` and `prediction`."""
     import longneedle
 
-    result = longneedle.score(args.dataset, args.configs, args.predictions)
+    result = longneedle.score(
+        args.dataset, args.configs, args.predictions, exclude=args.exclude or ()
+    )
     if args.json:
         print(json.dumps(result, indent=1))
     else:
         print_scores(result)
+
+
+def export(args: Namespace) -> None:
+    """Write configs in another tool's format."""
+    from longneedle.evaluation.export import export
+
+    print(export(args.dataset, args.configs, args.format, args.out))

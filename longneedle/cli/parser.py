@@ -96,6 +96,13 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("configs", nargs="+", metavar="CONFIG|GLOB")
     command.add_argument("predictions", metavar="PREDICTIONS", help="JSONL or CSV")
     command.add_argument("--json", action="store_true", help="print JSON")
+    command.add_argument("--exclude", metavar="FILE", help="ids to leave out, one a line")
+
+    command = add("export", evaluation_commands.export)
+    command.add_argument("dataset", metavar="DATASET", help=_DATASET)
+    command.add_argument("configs", nargs="+", metavar="CONFIG|GLOB")
+    command.add_argument("--format", required=True, metavar="F", help="needleset or mrcr")
+    command.add_argument("--out", required=True, metavar="PATH", help="a new file or folder")
 
     metrics = commands.add_parser("metrics", help="Install the `evaluate` modules.")
     actions = metrics.add_subparsers(required=True, metavar="ACTION")

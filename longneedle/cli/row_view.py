@@ -5,7 +5,15 @@ import re
 from longneedle.rows import COMMON_COLUMNS, Row
 
 _KEPT_AROUND = 300
-_SHOWN_APART = ("messages", "needles", "context_span", "images", "_context", "needle_boxes")
+_SHOWN_APART = (
+    "messages",
+    "needles",
+    "context_span",
+    "images",
+    "_context",
+    "needle_boxes",
+    "segments",
+)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 

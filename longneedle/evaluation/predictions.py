@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from longneedle.errors import LongneedleError, some
 from longneedle.scoring.inputs import as_prediction
-from longneedle.sources.records import read_records
+from longneedle.sources.files import read_text
+from longneedle.sources.records import parse_json, read_records
 
 Predictions = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
@@ -44,3 +45,12 @@ def _reply(record: Any, where: str) -> tuple[str, Reply]:
         return str(record["id"]).strip(), Reply(as_prediction(record["prediction"]))
     except ValueError as error:
         raise LongneedleError(f"{where}: {error}") from None
+
+
+def read_ids(ids: str | os.PathLike[str] | Iterable[str]) -> list[str]:
+    """Ids from memory, or from a file with one a line or a JSON list."""
+    if not isinstance(ids, str | os.PathLike):
+        return list(ids)
+    text = read_text(Path(ids)).strip()
+    lines = parse_json(text, list[str], ids) if text.startswith("[") else text.split("\n")
+    return [line.strip() for line in lines if line.strip()]

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,14 +11,14 @@ import msgspec
 
 from longneedle import scoring
 from longneedle.errors import LongneedleError, brief, some
-from longneedle.evaluation.predictions import Predictions, Reply, read_replies
+from longneedle.evaluation.predictions import Predictions, Reply, read_ids, read_replies
 from longneedle.rows import Row
 from longneedle.scoring.aggregate import Figure, Summary, grouped, mean
 from longneedle.store.manifest import Entry, signature
 from longneedle.store.reading import StoredDataset
 from longneedle.suites import get_suite
 
-HEAVY_COLUMNS = ("messages", "images", "_context")
+HEAVY_COLUMNS = ("messages", "images", "_context", "segments")
 STATUS_NOTES = {"missing": "have no prediction, and count as 0"}
 
 
@@ -80,18 +80,27 @@ def score_row(row: Row, prediction: str) -> float:
 
 
 def score_replies(
-    stored: StoredDataset, entries: Mapping[str, Entry], replies: Mapping[str, Reply]
+    stored: StoredDataset,
+    entries: Mapping[str, Entry],
+    replies: Mapping[str, Reply],
+    excluded: Collection[str] = (),
 ) -> Scored:
     rows = [row for name in entries for row in stored.rows(name, without=HEAVY_COLUMNS)]
     ids = {row["id"] for row in rows}
-    strays = [key for key in replies if key not in ids]
     others = stored.manifest.configs.keys() - entries.keys()
-    if unknown := [key for key in strays if key.partition("/")[0] not in others]:
-        raise LongneedleError(
-            f"Unknown ids in the predictions: {some([repr(key[:100]) for key in unknown])}. "
-            f"Ids are the dataset's `id` column, such as {rows[0]['id']!r}."
-        )
-    remarks = [f"{len(strays):,} predictions are for other configs, and unused."] if strays else []
+    for what, keys in (("predictions", replies), ("excluded ids", excluded)):
+        if unknown := [k for k in keys if k not in ids and k.partition("/")[0] not in others]:
+            raise LongneedleError(
+                f"Unknown ids in the {what}: {some([repr(key[:100]) for key in unknown])}. "
+                f"Ids are the dataset's `id` column, such as {rows[0]['id']!r}."
+            )
+    remarks = []
+    if strays := len(replies.keys() - ids):
+        remarks.append(f"{strays:,} predictions are for other configs, and unused.")
+    if left_out := ids.intersection(excluded):
+        remarks.append(f"{len(left_out):,} rows are excluded.")
+        if not (rows := [row for row in rows if row["id"] not in left_out]):
+            raise LongneedleError("Every row is excluded. Exclude fewer.")
     for row in rows:
         reply = replies.get(row["id"], Reply("", "missing"))
         row |= {"prediction": reply.text, "status": reply.status}
@@ -100,12 +109,18 @@ def score_replies(
 
 
 def score(
-    dataset: str | os.PathLike[str], config: str | Sequence[str], predictions: Predictions
+    dataset: str | os.PathLike[str],
+    config: str | Sequence[str],
+    predictions: Predictions,
+    *,
+    exclude: str | os.PathLike[str] | Iterable[str] = (),
 ) -> dict[str, Any]:
     """Score predictions for one or more configs (names or globs), as `score --json` prints them.
 
     `predictions` is a JSONL or CSV file, a dict from id to reply, or records of `id` and
-    `prediction`.
+    `prediction`. `exclude` is a list of ids to leave out, or a file with one a line.
     """
     stored = StoredDataset(dataset)
-    return score_replies(stored, stored.select(config), read_replies(predictions)).as_dict()
+    return score_replies(
+        stored, stored.select(config), read_replies(predictions), read_ids(exclude)
+    ).as_dict()

@@ -9,6 +9,8 @@ SUITE_MODULES = {
     "needlebench_v2": "needlebench",
     "ruler": "ruler",
     "nolima": "nolima",
+    "locomo": "locomo",
+    "mrcr": "mrcr",
 }
 
 

@@ -1,8 +1,9 @@
 """What a benchmark gives: a `Suite` that describes it, and a `Task` that makes a config's rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
 from longneedle.rows import COMMON_COLUMNS, Columns, Row
@@ -101,5 +102,7 @@ class Suite:
     differences: Sequence[str]
     tokenizer: str = "o200k_base"
     kilo: int = 1000
+    # Export formats of the suite's own: each writes rows to a path.
+    exports: Mapping[str, Callable[[Iterable[Row], Path], None]] = field(default_factory=dict)
     # For a `length_basis` of the suite's own: what a row has spent, or None if nothing is owed.
     spent: Mapping[str, Callable[[Row, Tokenizer, Clues], int | None]] = field(default_factory=dict)

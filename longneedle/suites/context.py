@@ -25,7 +25,7 @@ Reader = Callable[[Sequence[Path]], T]
 
 
 class MissingSource(LongneedleError):
-    """A source with no built-in form was not given."""
+    """No source gives this config any rows. A build of a glob leaves the config out."""
 
 
 class Shared:
@@ -65,9 +65,11 @@ class Context:
         self.shared.say(message)
 
     def tokenizer(self, name: str | None = None) -> Tokenizer:
-        """The user's tokenizer, else `name`, else the suite's own."""
+        """The tokenizer of the options or of a setting's `name`, else the suite's own."""
         chosen, chat = self._tokenizer, self.options.chat_template
         if isinstance(chosen, str):
+            if name and (self.options.tokenizer or name) != name:
+                raise LongneedleError(f"The settings name the tokenizer {name}. Drop --tokenizer.")
             name = os.fspath(self.options.tokenizer or name or chosen)
             chosen = self.shared.cached((name, chat), lambda: load_tokenizer(name, chat))
         self.used_tokenizer = chosen
@@ -106,7 +108,7 @@ class Context:
             paths = find_files(location, suffixes) if location else pin.fetch(name)  # type: ignore[union-attr]
             value = read(paths)
             # The checksum is of what was read, so a change of encoding or line ends keeps it.
-            content = msgspec.json.encode(value)
+            content = msgspec.json.encode(value, enc_hook=lambda streamed: streamed.checksum)
             if self.used_tokenizer:
                 self._warn_of_special_tokens(name, self.used_tokenizer, content.decode())
             return value, self._record(name, location, paths, pin, sha256(content))

@@ -1,0 +1,56 @@
+"""LoCoMo: questions about very long conversations."""
+
+from collections.abc import Sequence
+
+from longneedle.rows import Row
+from longneedle.scoring import locomo_f1
+from longneedle.scoring.aggregate import Summary, mean, means_by
+from longneedle.suites.base import Suite
+from longneedle.suites.locomo.needleset import write_needlesets
+from longneedle.suites.locomo.task import ANSWERABLE, CATEGORIES, Locomo, solve
+from longneedle.suites.settings import Settings
+
+_CONFIGS = {name: (number,) for number, name in CATEGORIES.items()} | {"all": ANSWERABLE}
+
+
+def _summarize(rows: Sequence[Row]) -> Summary:
+    # A question scored in `all` and in its own config counts once, where it was answered.
+    ranked = sorted(rows, key=lambda row: row["status"] != "missing")
+    rows = list({row["id"].partition("/")[2]: row for row in ranked}.values())
+    summary = Summary()
+    if answerable := [row for row in rows if row["category"] in ANSWERABLE]:
+        by_task = means_by(answerable, lambda row: f"rouge_l, {row['task']}")
+        summary.figures += [mean("rouge_l, categories 1 to 4", answerable), *by_task]
+    f1 = [
+        row | {"score": locomo_f1(row["prediction"], row["answers"], category=row["category"])}
+        for row in rows
+    ]
+    by_task = means_by(f1, lambda row: f"locomo_f1, {row['task']}")
+    summary.figures += [mean("locomo_f1, all questions", f1), *by_task]
+    summary.note_missing("the score", CATEGORIES.values(), {row["task"] for row in rows})
+    return summary
+
+
+SUITE = Suite(
+    name="locomo",
+    title="LoCoMo",
+    summary="questions about ten very long conversations",
+    version=1,
+    configs=list(_CONFIGS),
+    config_forms="one for each category, and `all` for the four that have answers",
+    parse=lambda config: (Settings, {}) if config in _CONFIGS else None,
+    plan=lambda context, settings: Locomo(context, settings, _CONFIGS[context.recipe.config]),
+    solve=solve,
+    summarize=_summarize,
+    sources={"conversations": "locomo10.json, or a file of its form", "wording": "TOML"},
+    wording_file="locomo_wording.toml",
+    citation="Maharana et al., LoCoMo, arXiv:2402.17753",
+    differences=[
+        "The prompt is ours, also with `--official`, and always holds the whole conversation.",
+        "Category 5 names the refusal phrase; its trap answer is never shown and never the gold.",
+        "Categories 1 to 4 are scored by `rouge_l`, as in VTCBench; `locomo_f1` is the paper's.",
+        "Gold answers are upstream's. A public audit (dial481/locomo-audit on GitHub) finds 99 of "
+        "the 1,540 wrong; `longneedle score --exclude FILE` leaves out a list of ids.",
+    ],
+    exports={"needleset": write_needlesets},
+)

@@ -1,0 +1,60 @@
+"""LoCoMo as VTCBench's needle sets, with each conversation as HTML."""
+
+import json
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from longneedle.errors import LongneedleError
+from longneedle.rows import Row, split_context
+
+_NAMES = {1: "MultiHop", 2: "Temporal", 3: "OpenDomain", 4: "SingleHop"}
+
+
+def _html(row: Row) -> str:
+    context, segments = split_context(row)[1], row["segments"]
+    sessions: list[str] = []
+    for index, speaker in enumerate(segments["speaker"]):
+        text = context[segments["start"][index] : segments["end"][index]]
+        if speaker is None:
+            sessions.append(f"<span class='timestamp'>{escape(text, quote=False)}</span>")
+            continue
+        sessions[-1] += (
+            f"<span class='dialogue' data-speaker='{escape(speaker)}' "
+            f"data-dia-id='{escape(segments['id'][index])}'>"
+            f"{escape(text.removeprefix(f'{speaker}: '), quote=False)}</span>"
+        )
+    return "".join(f"<div class='session'>{session}</div>" for session in sessions)
+
+
+def write_needlesets(rows: Iterable[Row], out: Path) -> None:
+    sets: dict[int, dict[str, dict[str, Any]]] = {}
+    seen = set()
+    for row in rows:
+        category, place = row["category"], row["id"].partition("/")[2]
+        if category not in _NAMES or place in seen:  # `all` repeats the other configs' rows.
+            continue
+        seen.add(place)
+        entries, name = sets.setdefault(category, {}), _NAMES[category]
+        if row["sample_id"] not in entries:
+            entries[row["sample_id"]] = {
+                "id": f"{row['sample_id']}_C{category}",
+                "reasoning_type": name,
+                **dict.fromkeys(("system_prompt", "task_template", "needle")),
+                "questions": {name: "{1}"},
+                "character_set": None,
+                "tests": {},
+                "distractors": None,
+                "context": _html(row),
+            }
+        tests = entries[row["sample_id"]]["tests"]
+        tests[f"Q{len(tests)}"] = {"input_args": [row["question"]], "gold_answers": row["answers"]}
+    if not sets:
+        raise LongneedleError("Needle sets hold categories 1 to 4 only. Export the config `all`.")
+    for folder in ("needlesets", "haystack"):
+        (out / folder).mkdir(parents=True)
+    (out / "haystack" / "fake.txt").touch()
+    for category, entries in sets.items():
+        text = json.dumps(list(entries.values()), indent="\t")
+        (out / "needlesets" / f"{category}_{_NAMES[category]}.json").write_text(text)

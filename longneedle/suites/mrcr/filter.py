@@ -1,0 +1,136 @@
+"""Selects from upstream's rows. One pass measures them, and the shards read only those kept."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+import msgspec
+
+from longneedle.errors import LongneedleError
+from longneedle.progress import progress_bar
+from longneedle.rows import Row
+from longneedle.suites.base import BYTES_A_TOKEN, Task
+from longneedle.suites.context import Context, MissingSource
+from longneedle.suites.mrcr.chats import BIN_TOPS, COLUMNS, MrcrSettings, bin_index, chat_columns
+from longneedle.suites.mrcr.row_files import RowFile, UpstreamRow, official_files
+from longneedle.text.tokenizer import Tokenizer
+
+
+class Measured(NamedTuple):
+    file: int
+    number: int
+    place: int
+    n_needles: int
+    prompt_tokens: int
+    answer_tokens: int
+
+    @property
+    def bin(self) -> int | None:
+        return bin_index(self.prompt_tokens + self.answer_tokens)
+
+
+def _measure(files: Sequence[RowFile], counts: list[int], tokenizer: Tokenizer) -> list[Measured]:
+    # Replies recur across rows. They are known by length and hash, so that no text is kept.
+    known: dict[tuple[int, int], int] = {}
+
+    def count(text: str) -> int:
+        if (key := (len(text), hash(text))) not in known:
+            known[key] = tokenizer.count(text)
+        return known[key]
+
+    measured = []
+    with progress_bar("measuring rows", None) as bar:
+        for index, file in enumerate(files):
+            for number, (place, row) in enumerate(file.rows()):
+                bar.update()
+                if row.n_needles not in counts:
+                    continue
+                messages = file.messages(number, row)
+                if tokenizer.chat:
+                    tokens = tokenizer.count_messages(msgspec.to_builtins(messages))
+                else:
+                    tokens = sum([count(message.content) for message in messages])
+                answer = tokenizer.count(row.answer)
+                measured.append(Measured(index, number, place, row.n_needles, tokens, answer))
+    return measured
+
+
+class Filter(Task):
+    length_basis = "prompt_and_answer"
+    columns = COLUMNS
+
+    def __init__(self, context: Context, settings: MrcrSettings) -> None:
+        counts, top = settings.counts, settings.length
+        if not set(counts) <= {2, 4, 8}:
+            raise LongneedleError(f"Upstream's rows have 2, 4 or 8 needles, not {counts}.")
+        if top and top not in BIN_TOPS:
+            raise LongneedleError(
+                f"{top:,} tokens is not the upper end of a bin (8k, 16k ... 1m). For other "
+                "lengths, use --set min_context_size= and max_context_size=."
+            )
+        if settings.split != "test":
+            raise LongneedleError("Existing rows have no train split. Use the synthesizer.")
+        tokenizer = context.tokenizer(settings.tik_enc)
+        self.files = context.required_source(
+            "rows", lambda paths: [RowFile(path) for path in paths], official_files(counts)
+        )
+        measured = context.shared.cached(
+            (context.used_sources["rows"].sha256, tokenizer, *counts),
+            lambda: _measure(self.files, counts, tokenizer),
+        )
+        self.settings, self.name = settings, context.name
+        self.kept = list(self._select(measured, context.recipe.samples))
+        if not self.kept:
+            raise MissingSource(f"No row of the source passes the filter of {context.name}.")
+        if outside := sum(row.bin is None for row in self.kept):
+            context.note(f"{outside} rows of {context.name} are outside every bin, and have none.")
+        self.splits = {"test": len(self.kept)}
+        tokens = sum(row.prompt_tokens for row in self.kept) // len(self.kept)
+        self.row_bytes = BYTES_A_TOKEN * tokens + 1
+        self.slack = (top or BIN_TOPS[-1]) // 2  # A row may lie anywhere in its bin.
+        self.clues = {}
+
+    def _select(self, measured: Sequence[Measured], samples: int | None) -> Iterator[Measured]:
+        least, most = self.settings.min_context_size, self.settings.max_context_size
+        taken: Counter[tuple[int, int | None]] = Counter()
+        for row in measured:
+            if (
+                (least is None or row.prompt_tokens > least)
+                and (most is None or row.prompt_tokens <= most)
+                and (not self.settings.length or row.bin == bin_index(self.settings.length))
+                and taken[row.n_needles, row.bin] != samples
+            ):
+                taken[row.n_needles, row.bin] += 1
+                yield row
+
+    def rows(self, split: str, start: int, stop: int) -> Iterator[Row]:
+        for index, group in groupby(self.kept[start:stop], key=lambda row: row.file):
+            kept = list(group)
+            found = self.files[index].rows([row.place for row in kept])
+            for measured, (_, row) in zip(kept, found, strict=True):
+                yield self._converted(measured, row)
+
+    def _converted(self, measured: Measured, row: UpstreamRow) -> Row:
+        chat = self.files[measured.file].messages(measured.number, row)
+        request = chat[row.desired_msg_index]
+        replies = [at + 1 for at, message in enumerate(chat[:-1]) if message == request]
+        return chat_columns(
+            self.settings,
+            [{"role": message.role, "content": message.content} for message in chat],
+            dict.fromkeys(replies),
+            row.desired_msg_index + 1,
+            row.random_string_to_prepend,
+            (measured.prompt_tokens, measured.answer_tokens),
+        ) | {
+            "id": f"{self.name}/file{measured.file}/{measured.number}",
+            "suite": "mrcr",
+            "config": self.name,
+            "task": "mrcr",
+            "language": "en",
+            "answer_prefix": "",
+            "answers": [row.answer],
+            "target_tokens": None if measured.bin is None else BIN_TOPS[measured.bin],
+            "depth": None,
+            "n_needles": row.n_needles,
+        }

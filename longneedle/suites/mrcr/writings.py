@@ -1,0 +1,65 @@
+"""The synthesizer's pool of replies: a user's, or endless built-in ones."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from longneedle.sampler import Sampler
+from longneedle.sources import prose
+from longneedle.sources.records import read_all
+from longneedle.sources.wording import data_toml, fill
+from longneedle.suites.context import Context
+
+Request = tuple[str, str]  # A form and a topic.
+_Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
+_FEWEST_TOKENS_A_WRITING = 300
+MOST_TOKENS_A_WRITING = 800
+
+
+class _Writing(msgspec.Struct):
+    form: _Text
+    topic: _Text
+    text: _Text
+
+
+def _read(paths: Sequence[Path]) -> list[_Writing]:
+    return read_all(paths, _Writing)
+
+
+class Writings:
+    def __init__(self, context: Context, split: str) -> None:
+        self._key = f"{context.recipe.seed}/{split}"
+        self.listed: dict[Request, list[str]] | None = None
+        writings = context.source("writings", _read, None)
+        if writings is None:
+            forms, topics = data_toml("mrcr_forms.toml"), prose.themes("en")
+            self.requests = [(form, topic) for form in forms for topic in topics]
+            return
+        texts: dict[Request, dict[str, None]] = {}
+        for writing in writings:
+            texts.setdefault((writing.form.strip(), writing.topic.strip()), {})[writing.text] = None
+        self.listed = {request: list(distinct) for request, distinct in texts.items()}
+        self.requests = list(texts)
+
+    def neighbours(self, request: Request) -> list[Request]:
+        """The requests that share its form or its topic, never both."""
+        return [r for r in self.requests if (r[0] == request[0]) != (r[1] == request[1])]
+
+    def size(self, request: Request, tokens: int = 0, at_least: int = 16) -> int:
+        """How many replies to draw from. Built-in ones are enough to fill `tokens` unrepeated."""
+        if self.listed is not None:
+            return len(self.listed[request])
+        return max(tokens // _FEWEST_TOKENS_A_WRITING + 1, at_least)
+
+    def text(self, request: Request, number: int) -> str:
+        if self.listed is not None:
+            return self.listed[request][number]
+        form, topic = request
+        sampler = Sampler("writing", self._key, form, topic, number)
+        paragraphs = {
+            name: " ".join(prose.sentences(sampler, "en", topic, 6 + sampler.below(4)))
+            for name in "123"
+        }
+        return fill(data_toml("mrcr_forms.toml")[form], topic=topic, **paragraphs)
