@@ -18,9 +18,9 @@ from longneedle.suites.base import Task
 def generate(suite: str, config: str, *, streaming: bool = False, **options: Any) -> Any:
     """The rows of one config, as a `datasets.Dataset`, or an `IterableDataset` if `streaming`.
 
-    Options are `seed`, `samples`, `tokenizer`, `chat_template`, `official`, `sources`, `licences`
-    and `name`. Any other keyword is a setting, as `--set` gives it. A config with several splits
-    gives a dict of them.
+    Options are `seed`, `samples`, `tokenizer`, `chat_template`, `official`, `images`, `sources`,
+    `licences` and `name`. Any other keyword is a setting, as `--set` gives it. A config with
+    several splits gives a dict of them.
     """
     import datasets
 

@@ -21,6 +21,7 @@ class Recipe(msgspec.Struct, frozen=True):
     seed: int = DEFAULT_SEED
     samples: Annotated[int, msgspec.Meta(ge=1, le=MAX_ROWS)] | None = None
     official: bool = False
+    images: bool = False
     settings: dict[str, Any] = {}
 
 
@@ -31,6 +32,7 @@ class Options:
     tokenizer: str | os.PathLike[str] | None = None
     chat_template: bool = False
     official: bool = False
+    images: bool = False
     sources: Mapping[str, str | os.PathLike[str]] = field(default_factory=dict)
     licences: Mapping[str, str] = field(default_factory=dict)
     name: str | None = None

@@ -3,17 +3,19 @@
 import fnmatch
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from longneedle.errors import LongneedleError, some, unknown
 from longneedle.limits import MAX_ROWS
 from longneedle.options import Options, Recipe
+from longneedle.render.style import DrawingSettings
 from longneedle.rows import Row
 from longneedle.sources.licences import known_licence
 from longneedle.store.manifest import CONFIG_NAME, Entry
 from longneedle.suites import get_suite
 from longneedle.suites.base import Suite, Task
 from longneedle.suites.context import Context, MissingSource, Shared
+from longneedle.suites.drawn import DrawnTask
 from longneedle.suites.settings import parse_settings
 from longneedle.text.budget import TooShort
 from longneedle.text.tokenizer import Tokenizer
@@ -99,17 +101,27 @@ def plan_config(
     if not re.fullmatch(CONFIG_NAME, name):
         raise LongneedleError(f"The name {name!r} may hold only letters, digits, _ and -.")
     kind, spelled = parsed
-    overrides = dict(sorted(parse_settings(kind, options.settings, suite.kilo).items()))
-    for key, value in parse_settings(kind, spelled, suite.kilo).items():
+    images = options.images or suite.drawn
+    if not images and (key := next(filter(_is_style, options.settings), None)):
+        raise LongneedleError(f"{key} is a setting of page images. Add --images.")
+    kinds: list[Any] = [kind, DrawingSettings] if images else [kind]
+    overrides = dict(sorted(parse_settings(kinds, options.settings, suite.kilo).items()))
+    for key, value in parse_settings(kinds, spelled, suite.kilo).items():
         if overrides.get(key, value) != value and name == config:
             raise LongneedleError(
                 f"{key}={options.settings[key]} contradicts the name {config}. "
                 "Ask for the config that spells it, or add --name."
             )
-    recipe = Recipe(suite.name, config, options.seed, options.samples, options.official, overrides)
+    recipe = Recipe(
+        suite.name, config, options.seed, options.samples, options.official, images, overrides
+    )
     context = Context(name, recipe, options, shared, tokenizer or suite.tokenizer)
     try:
-        task = suite.plan(context, kind(**spelled | overrides))
+        style = {key: value for key, value in overrides.items() if _is_style(key)}
+        own = {key: value for key, value in overrides.items() if key not in style}
+        task = suite.plan(context, kind(**spelled | own))
+        if images:
+            task = DrawnTask(task, style, context.tokenizer())
         plan = Plan(name, task, _entry(suite, context, task))
         if plan.entry.rows > MAX_ROWS:
             raise LongneedleError(
@@ -122,6 +134,10 @@ def plan_config(
     return plan
 
 
+def _is_style(key: str) -> bool:
+    return key in DrawingSettings.__struct_fields__
+
+
 def _entry(suite: Suite, context: Context, task: Task) -> Entry:
     return Entry(
         recipe=context.recipe,
@@ -132,6 +148,7 @@ def _entry(suite: Suite, context: Context, task: Task) -> Entry:
         slack=task.slack,
         columns=task.columns,
         clues=task.clues,
+        renderer=dict(task.renderer),
         notes=context.notes,
         splits=task.splits,
         rows=sum(task.splits.values()),

@@ -14,6 +14,8 @@ from typing import Any
 from longneedle import scoring
 from longneedle.errors import LongneedleError, brief
 from longneedle.progress import progress_bar
+from longneedle.render.drawn_rows import drawing_problems
+from longneedle.render.faces import versions
 from longneedle.rows import Row, row_digest, split_context
 from longneedle.store.folder import damaged_files
 from longneedle.store.manifest import Entry
@@ -47,6 +49,8 @@ def verify(
         if entry.tokenizer and entry.tokenizer not in tokenizers:
             given = os.fspath(tokenizer) if tokenizer else None
             tokenizers[entry.tokenizer] = recorded_tokenizer(entry.tokenizer, given)
+        if entry.recipe.images:
+            versions()  # Says at once if the renderer is not installed.
         checker = _Checker(get_suite(entry.recipe.suite), entry, tokenizers.get(entry.tokenizer))
         tally = Counter({"rows": 0, "solved": 0, "evidence_present": 0, "no_evidence": 0})
         faults += [
@@ -71,6 +75,8 @@ class _Checker:
             digest = row_digest(row)
             problems += self._layout_problems(row)
             problems += self._length_problems(row)
+            if self.entry.recipe.images and self.tokenizer:
+                problems += drawing_problems(row, self.tokenizer)
             found = self.suite.solve(row, self.entry.clues)
             if found is not None and sorted(found) != sorted(row["answers"]):
                 problems.append(f"the prompt gives {found}, but the answers are {row['answers']}")

@@ -19,8 +19,9 @@ PINNED = {
     ("ruler", "vt_4k"): "d408dde08ca58623",
     ("ruler", "cwe_4k"): "93943f3771ec64e5",
     ("ruler", "fwe_4k"): "1fd15adfd20c470d",
-    ("nolima", "hard_250"): "16946625bf1a7b0f",
+    ("nolima", "hard_250"): "435572d60fa3eca8",
     ("mrcr", "4needle_8k"): "e8be9cdb98c83eed",
+    ("vtcbench_wild", "default"): "02296565d9adcff4",
 }
 
 

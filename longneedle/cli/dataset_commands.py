@@ -2,6 +2,7 @@
 
 import textwrap
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from longneedle.errors import LongneedleError
@@ -24,6 +25,7 @@ def _options(args: Namespace) -> dict[str, Any]:
         "tokenizer": args.tokenizer,
         "chat_template": args.chat_template,
         "official": args.official,
+        "images": args.images,
         "sources": named(args.source, "--source"),
         "licences": named(args.licence, "--licence"),
         "settings": named(args.set, "--set"),
@@ -33,6 +35,7 @@ def _options(args: Namespace) -> dict[str, Any]:
 
 def list_suites(args: Namespace) -> None:
     """List the suites, or one suite's configs, sources and settings."""
+    from longneedle.render.style import DrawingSettings
     from longneedle.suites import SUITE_MODULES, get_suite
 
     if not args.suite:
@@ -48,6 +51,8 @@ def list_suites(args: Namespace) -> None:
     for name, description in suite.sources.items():
         print(f"  {name:15}{description}")
     print(f"\nSettings (--set KEY=VALUE):\n{_wrapped(' '.join(settings))}")
+    drawing = _wrapped(" ".join(DrawingSettings.__struct_fields__))
+    print(f"\nSettings of the pages{'' if suite.drawn else ' (with --images)'}:\n{drawing}")
 
 
 def _wrapped(text: str) -> str:
@@ -59,11 +64,16 @@ def show(args: Namespace) -> None:
     from longneedle.cli.row_view import format_row
     from longneedle.options import Options
     from longneedle.planning import is_glob, plan_configs
+    from longneedle.render.drawn_rows import save_outlined
 
     if is_glob(args.config):
         raise LongneedleError(f"`show` takes one config, not the glob {args.config!r}.")
     [plan] = plan_configs(args.suite, [args.config], Options(**_options(args)))
-    print(format_row(plan.row(args.index), args.full))
+    row = plan.row(args.index)
+    print(format_row(row, args.full))
+    if "images" in row:
+        paths = save_outlined(row, Path(args.pages or f"pages/{plan.name}-{args.index}"))
+        print("\nPages, with the needles outlined:", *paths, sep="\n")
 
 
 def print_built(built: dict[str, dict[str, Any]]) -> None:

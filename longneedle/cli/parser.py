@@ -39,6 +39,7 @@ def _add_recipe(parser: argparse.ArgumentParser) -> None:
         "--chat-template", action="store_true", help="count the tokenizer's chat template too"
     )
     parser.add_argument("--official", action="store_true", help="use upstream's pinned files")
+    parser.add_argument("--images", action="store_true", help="draw each context as pages too")
     _add_pairs(parser, "--licence", "--license", metavar="NAME=ID", help="a source's licence")
     _add_pairs(parser, "--set", metavar="KEY=VALUE", help="a setting; `list SUITE` names them")
     parser.add_argument("--name", metavar="CONFIG", help="store the config under this name")
@@ -75,6 +76,7 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("config", metavar="CONFIG")
     command.add_argument("--index", type=int, default=0, metavar="N", help="default: 0")
     command.add_argument("--full", action="store_true", help="print the whole haystack")
+    command.add_argument("--pages", metavar="DIR", help="default: pages/CONFIG-INDEX")
     _add_recipe(command)
 
     command = add("build", dataset_commands.build)

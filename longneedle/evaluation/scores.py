@@ -13,7 +13,7 @@ from longneedle import scoring
 from longneedle.errors import LongneedleError, brief, some
 from longneedle.evaluation.predictions import Predictions, Reply, read_ids, read_replies
 from longneedle.rows import Row
-from longneedle.scoring.aggregate import Figure, Summary, grouped, mean
+from longneedle.scoring.aggregate import Curve, Figure, Summary, grouped, mean, points_by
 from longneedle.store.manifest import Entry, signature
 from longneedle.store.reading import StoredDataset
 from longneedle.suites import get_suite
@@ -31,8 +31,17 @@ class Scored:
     remarks: list[str]
 
     def summaries(self) -> dict[str, Summary]:
-        by_suite = grouped(self.rows, "suite")
-        return {name: get_suite(name).summarize(rows) for name, rows in by_suite.items()}
+        summaries = {}
+        for name, rows in grouped(self.rows, "suite").items():
+            summary = summaries[name] = get_suite(name).summarize(rows)
+            if drawn := [row for row in rows if "style" in row]:
+                sizes = points_by(drawn, lambda row: round(row["style"]["font_size"]))
+                ratios = points_by(drawn, lambda row: round(2 * row["compression_ratio"]) / 2)
+                summary.curves.append(Curve("score by font size", sizes, log_axis=False))
+                summary.curves.append(Curve("score by compression ratio", ratios, log_axis=False))
+            if 0 < len(drawn) < len(rows):
+                summary.notes.append("These figures mix text rows and drawn rows.")
+        return summaries
 
     def statuses(self) -> Counter[str]:
         return Counter(row["status"] for row in self.rows)

@@ -98,6 +98,7 @@ def signature(entries: Sequence[Entry]) -> str:
             f"{name}={source.place}" for entry in entries for name, source in entry.sources.items()
         ),
         "tokenizer": distinct(tokenizer(entry.tokenizer) for entry in entries if entry.tokenizer),
+        "images": distinct("yes" if entry.recipe.images else "no" for entry in entries),
         "seed": distinct(str(entry.recipe.seed) for entry in entries),
         "set": distinct(
             f"{key}={msgspec.json.encode(value).decode()}"

@@ -11,6 +11,8 @@ SUITE_MODULES = {
     "nolima": "nolima",
     "locomo": "locomo",
     "mrcr": "mrcr",
+    "vtcbench": "vtcbench",
+    "vtcbench_wild": "vtcbench.wild",
 }
 
 

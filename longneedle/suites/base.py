@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, Protocol, TypeVar
 
+import msgspec
+
 from longneedle.rows import COMMON_COLUMNS, Columns, Row
 from longneedle.sampler import Sampler
 from longneedle.scoring.aggregate import Summary
@@ -30,6 +32,7 @@ class Task(ABC):
     columns: Columns = COMMON_COLUMNS
     length_basis: str | None = None
     slack: int = SLACK  # How far a row may fall short of its budget.
+    renderer: Mapping[str, str] = {}
     clues: Clues  # The task's wording, for the solver. Never an answer.
 
     @abstractmethod
@@ -91,7 +94,7 @@ class Suite:
     configs: Sequence[str]
     config_forms: str
     # A config's name to its settings' type and the values that the name spells.
-    parse: Callable[[str], tuple[type[Settings], dict[str, Any]] | None]
+    parse: Callable[[str], tuple[type[msgspec.Struct], dict[str, Any]] | None]
     plan: Callable[[Context, Any], Task]
     # The answers read from the prompt, or None where only the evidence can be checked.
     solve: Callable[[Row, Clues], list[str] | None]
@@ -102,6 +105,7 @@ class Suite:
     differences: Sequence[str]
     tokenizer: str = "o200k_base"
     kilo: int = 1000
+    drawn: bool = False  # Whether its rows always come with page images.
     # Export formats of the suite's own: each writes rows to a path.
     exports: Mapping[str, Callable[[Iterable[Row], Path], None]] = field(default_factory=dict)
     # For a `length_basis` of the suite's own: what a row has spent, or None if nothing is owed.

@@ -1,5 +1,6 @@
 """A suite's way to its tokenizer and sources. It records what was used, for the manifest."""
 
+import copy
 import logging
 import os
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
@@ -57,6 +58,25 @@ class Context:
         self.used_tokenizer: Tokenizer | None = None
         self.used_sources: dict[str, SourceRecord] = {}
         self.notes: list[str] = []
+        self._renamed: Mapping[str, str] = {}
+
+    def renaming(self, **names: str) -> "Context":
+        """A view for another suite's code, whose sources go by other names in this suite."""
+        view, given = copy.copy(self), self.options.sources
+        # A haystack given under its plain name serves every task that has no source of its own.
+        shared = {"haystack"} & given.keys()
+        view._renamed = {
+            old: new for old, new in names.items() if new in given or old not in shared
+        }
+        return view
+
+    def with_default_samples(self) -> "Context":
+        view = copy.copy(self)
+        view.recipe = msgspec.structs.replace(self.recipe, samples=None)
+        return view
+
+    def record(self, name: str) -> SourceRecord:
+        return self.used_sources[self._renamed.get(name, name)]
 
     def note(self, message: str) -> None:
         """Something the user is told now, and the card tells later."""
@@ -77,7 +97,7 @@ class Context:
 
     def optional_tokenizer(self) -> Tokenizer | None:
         """For tasks with no budget: a tokenizer only if one was asked for."""
-        asked = self.options.tokenizer or self.options.chat_template
+        asked = self.options.tokenizer or self.options.chat_template or self.recipe.images
         return self.tokenizer() if asked or not isinstance(self._tokenizer, str) else None
 
     def has_file(self, name: str) -> bool:
@@ -96,6 +116,7 @@ class Context:
 
         `variant` tells apart readers that take different things from the same files.
         """
+        name = self._renamed.get(name, name)
         if name in self.options.sources:
             location = os.fspath(self.options.sources[name])
         elif self.recipe.official and pin:
@@ -172,6 +193,9 @@ class Context:
 
 def _holds_pinned(paths: Sequence[Path], pin: Pin) -> bool:
     """Whether these are the pinned files, and besides them only code, which is not data."""
-    found = {file_sha256(path): path for path in paths}
-    others = [path for checksum, path in found.items() if checksum not in pin.files.values()]
-    return found.keys() >= set(pin.files.values()) and all(p.suffix == ".py" for p in others)
+    data = {path for path in paths if path.suffix != ".py"}
+    if len(paths) < len(pin.files) or len(data) > len(pin.files):
+        return False
+    found = {path: file_sha256(path) for path in paths}
+    pinned = set(pin.files.values())
+    return pinned <= set(found.values()) and all(found[path] in pinned for path in data)

@@ -45,7 +45,7 @@ def prose_haystack(
     documents = context.source("haystack", read_documents, pin, suffixes=DOCUMENT_SUFFIXES)
     if documents is None:
         return builtin_haystack(context, language, split, separator)
-    key = (tokenizer, context.used_sources["haystack"].sha256, separator, tidy)
+    key = (tokenizer, context.record("haystack").sha256, separator, tidy)
     return context.shared.cached(
         key, lambda: Haystack(tokenizer, list(map(tidy, documents)), separator)
     )

@@ -1,7 +1,7 @@
 """`--set` values and the lengths in config names, parsed and checked."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
@@ -40,10 +40,10 @@ def length_label(tokens: int, kilo: int) -> str:
 
 
 def parse_settings(
-    kind: type[msgspec.Struct], given: Mapping[str, Any], kilo: int
+    kinds: Sequence[type[msgspec.Struct]], given: Mapping[str, Any], kilo: int
 ) -> dict[str, Any]:
     """Typed values for `given`, whose own values may be text from the command line."""
-    types = {field.name: field.type for field in msgspec.structs.fields(kind)}
+    types = {field.name: field.type for kind in kinds for field in msgspec.structs.fields(kind)}
     parsed = {}
     for key, value in given.items():
         if key not in types:

@@ -32,6 +32,8 @@ def write_needlesets(rows: Iterable[Row], out: Path) -> None:
     sets: dict[int, dict[str, dict[str, Any]]] = {}
     seen = set()
     for row in rows:
+        if "images" in row:
+            raise LongneedleError("Needle sets are made from text rows. Build without --images.")
         category, place = row["category"], row["id"].partition("/")[2]
         if category not in _NAMES or place in seen:  # `all` repeats the other configs' rows.
             continue

@@ -76,7 +76,7 @@ class Filter(Task):
             "rows", lambda paths: [RowFile(path) for path in paths], official_files(counts)
         )
         measured = context.shared.cached(
-            (context.used_sources["rows"].sha256, tokenizer, *counts),
+            (context.record("rows").sha256, tokenizer, *counts),
             lambda: _measure(self.files, counts, tokenizer),
         )
         self.settings, self.name = settings, context.name

@@ -100,7 +100,7 @@ def _haystacks(context: Context, settings: NolimaSettings) -> list[Haystack]:
     count = min(count, len(documents))
     edges = [len(documents) * number // count for number in range(count + 1)]
     return context.shared.cached(
-        (tokenizer, context.used_sources["haystack"].sha256, count),
+        (tokenizer, context.record("haystack").sha256, count),
         lambda: [Haystack(tokenizer, documents[a:b]) for a, b in pairwise(edges)],
     )
 
@@ -108,6 +108,7 @@ def _haystacks(context: Context, settings: NolimaSettings) -> list[Haystack]:
 class Nolima(GridTask[Cell]):
     length_basis = "haystack"
     columns = COMMON_COLUMNS | {
+        "question": "string",
         "needle_id": "string",
         "test_id": "string",
         "hop": "string",
@@ -121,11 +122,11 @@ class Nolima(GridTask[Cell]):
         """`wording`, if given, replaces the needle set's own prompts."""
         self.settings, self.tokenizer = settings, context.tokenizer()
         questions = load_questions(context, name)
-        self.builtin_set = name if context.used_sources["needles"].place == "built-in" else None
+        self.builtin_set = name if context.record("needles").place == "built-in" else None
         self.wording = wording or context.wording(
             "nolima_wording.toml", "nolima", _PLACEHOLDERS, WORDING, _read_upstream_wording
         )
-        self.own_prompts = not wording and context.used_sources["wording"].place != "user"
+        self.own_prompts = not wording and context.record("wording").place != "user"
         planted = [question for question in questions if not question.entry.context]
         self.haystacks = _haystacks(context, settings) if planted else []
         self.stops = []
@@ -187,6 +188,7 @@ class Nolima(GridTask[Cell]):
             "n_tokens": count_prompt(self.tokenizer, frame, context),
             "max_new_tokens": self.settings.max_new_tokens or 192,
             "depth": None if cell.percent is None else cell.percent / 100,
+            "question": asked,
             "needle_id": str(entry.id),
             "test_id": question.test_id,
             "hop": question.hop,

@@ -66,7 +66,7 @@ class CommonWords(RulerTask):
         self.words = load_words(context).vocabulary
         # The worked example's other words, and how often its common and other words occur.
         # Built-in words are long, and upstream's full example of them would not fit in 4k.
-        small = short or context.used_sources["words"].place == "built-in"
+        small = short or context.record("words").place == "built-in"
         self.example = (10, 3, 1) if small else (30, 10, 3)
         self.reserved = 2 * self.common + self.example[0]
         self.items = ItemList(self.tokenizer, self.words, " ", "", ". ", self.length)
