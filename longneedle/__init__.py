@@ -13,14 +13,27 @@ if TYPE_CHECKING:
     from longneedle.building import build
     from longneedle.evaluation.scores import score
     from longneedle.generating import generate
+    from longneedle.rebuilding import rebuild
+    from longneedle.store.publishing import push_to_hub
     from longneedle.verification import verify
 
-__all__ = ["LongneedleError", "__version__", "build", "generate", "score", "verify"]
+__all__ = [
+    "LongneedleError",
+    "__version__",
+    "build",
+    "generate",
+    "push_to_hub",
+    "rebuild",
+    "score",
+    "verify",
+]
 
 # Imported on first use, so that the command starts quickly.
 _MODULES = {
     "build": "building",
     "generate": "generating",
+    "push_to_hub": "store.publishing",
+    "rebuild": "rebuilding",
     "score": "evaluation.scores",
     "verify": "verification",
 }

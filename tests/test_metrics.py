@@ -73,6 +73,8 @@ def test_each_cards_example_runs(load, name):
 def test_a_modules_folder_is_what_gets_installed(name):
     folder = {path.name: path.read_bytes() for path in (METRICS / name).iterdir() if path.is_file()}
     assert folder == module_files(name)
+    result = evaluate.load(str(METRICS / name)).compute(predictions=["a b"], references=["b"])
+    assert result == {name: getattr(scoring, name)("a b", "b")}
 
 
 def test_a_module_takes_mixed_inputs(load):

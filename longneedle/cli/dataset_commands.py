@@ -93,6 +93,19 @@ def build(args: Namespace) -> None:
     )
 
 
+def rebuild(args: Namespace) -> None:
+    """Build a dataset again from its manifest, with the same content hash."""
+    import longneedle
+
+    inputs: dict[str, Any] = {
+        "sources": named(args.source, "--source"),
+        "tokenizer": args.tokenizer,
+    }
+    print_built(
+        longneedle.rebuild(args.dataset, args.configs, out=args.out, workers=args.workers, **inputs)
+    )
+
+
 def verify(args: Namespace) -> int:
     """Recount and re-solve every row. Exits 1 and names the rows on a fault."""
     import longneedle

@@ -3,10 +3,10 @@
 import argparse
 from collections.abc import Callable
 
-from longneedle.cli import dataset_commands, evaluation_commands, metric_commands
+from longneedle.cli import dataset_commands, evaluation_commands, hub_commands
 from longneedle.version import __version__
 
-_DATASET = "a dataset folder"
+_DATASET = "a dataset folder, or a Hub id with an optional @version"
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -90,6 +90,24 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("configs", nargs="*", metavar="CONFIG|GLOB", help="default: all")
     command.add_argument("--tokenizer", metavar="NAME|PATH", help="where the build's one is now")
 
+    command = add("rebuild", dataset_commands.rebuild)
+    command.add_argument("dataset", metavar="DATASET", help=_DATASET)
+    command.add_argument("configs", nargs="*", metavar="CONFIG|GLOB", help="default: all")
+    _add_output(command)
+    _add_inputs(command)
+
+    command = add("push", hub_commands.push)
+    command.add_argument("folder", metavar="DIR")
+    command.add_argument("repo_id", metavar="REPO_ID", help="ORG/NAME")
+    command.add_argument("--version", required=True, metavar="X.Y.Z")
+    command.add_argument("--private", action="store_true", help="create a private repository")
+    command.add_argument("--dry-run", action="store_true", help="only list what would change")
+    command.add_argument(
+        "--allow-restricted",
+        action="store_true",
+        help="publish data from a source that is non-commercial or has no stated licence",
+    )
+
     command = add("wording", dataset_commands.wording)
     command.add_argument("suite", metavar="SUITE")
 
@@ -106,7 +124,8 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("--format", required=True, metavar="F", help="needleset or mrcr")
     command.add_argument("--out", required=True, metavar="PATH", help="a new file or folder")
 
-    metrics = commands.add_parser("metrics", help="Install the `evaluate` modules.")
+    metrics = commands.add_parser("metrics", help="Install or publish the `evaluate` modules.")
     actions = metrics.add_subparsers(required=True, metavar="ACTION")
-    add("install", metric_commands.install, actions)
+    add("install", hub_commands.install_metrics, actions)
+    add("push", hub_commands.push_metrics, actions).add_argument("namespace", metavar="NAMESPACE")
     return parser

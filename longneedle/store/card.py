@@ -11,6 +11,7 @@ from longneedle.store.manifest import Entry, Manifest, signature
 from longneedle.suites import SUITE_MODULES, get_suite
 
 CANARY = "longneedle canary 7c1f0e52-5b0d-4c8e-9a53-e2d64b7f31a9"
+_KEPT_BELOW = "<!-- longneedle rewrites this card down to here. Text below is kept. -->"
 
 
 def licence_of(manifest: Manifest) -> str:
@@ -40,7 +41,32 @@ def _config(name: str, entry: Entry) -> dict[str, Any]:
     }
 
 
-def _header(manifest: Manifest) -> str:
+def split_card(card: bytes | None) -> tuple[dict[str, Any], str]:
+    """An existing card's header, and the text in it that somebody else wrote."""
+    import yaml
+
+    text = (card or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    if not (parts := re.match(r"---\n(.*?\n)---\n", text, re.DOTALL)):
+        return {}, text.rpartition(_KEPT_BELOW)[2].strip()
+    try:
+        header = yaml.load(parts[1], getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError:
+        header = None
+    notes = text[parts.end() :].rpartition(_KEPT_BELOW)[2].strip()
+    return header if isinstance(header, dict) else {}, notes
+
+
+def _others(header: dict[str, Any], key: str, manifest: Manifest) -> list[Any]:
+    """A header's entries for configs that another tool wrote."""
+    listed = header.get(key) or []
+    return [
+        item
+        for item in (listed if isinstance(listed, list) else [listed])
+        if isinstance(item, dict) and item.get("config_name", "default") not in manifest.configs
+    ]
+
+
+def _header(manifest: Manifest, previous: dict[str, Any]) -> str:
     import yaml
 
     licence = licence_of(manifest)
@@ -57,6 +83,8 @@ def _header(manifest: Manifest) -> str:
             for name, entry in manifest.configs.items()
         ],
     }
+    for key in ("configs", "dataset_info"):
+        header[key] += _others(previous, key, manifest)
     return yaml.dump(header, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False)
 
 
@@ -75,23 +103,35 @@ def _template() -> Any:
     return environment.from_string(source)
 
 
-def render_card(manifest: Manifest, repository: str = "ORG/NAME", version: str = "X.Y.Z") -> str:
+def render_card(
+    manifest: Manifest,
+    previous_header: dict[str, Any],
+    kept_text: str,
+    repository: str = "ORG/NAME",
+    version: str = "X.Y.Z",
+) -> str:
     entries = manifest.configs
+    ending = f"\n{_KEPT_BELOW}\n" + (f"\n{kept_text}\n" if kept_text else "")
     if not entries:
-        return "---\nconfigs: []\n---\nA build of this dataset is under way.\n"
+        return f"---\nconfigs: []\n---\nA build of this dataset is under way.\n{ending}"
     suites = {entry.recipe.suite for entry in entries.values()}
     sources = [pair for entry in entries.values() for pair in entry.sources.items()]
-    return _template().render(
-        header=_header(manifest),
-        entries=entries,
-        suites=[get_suite(name) for name in SUITE_MODULES if name in suites],
-        signatures={name: signature([entry]) for name, entry in entries.items()},
-        sources=list(dict.fromkeys(sources)),
-        notes=list(dict.fromkeys(note for entry in entries.values() for note in entry.notes)),
-        columns=list(dict.fromkeys(name for entry in entries.values() for name in entry.columns)),
-        official=[name for name, entry in entries.items() if entry.is_official()],
-        licence=licence_of(manifest),
-        repository=repository,
-        version=version,
-        canary=CANARY,
+    return (
+        _template().render(
+            header=_header(manifest, previous_header),
+            entries=entries,
+            suites=[get_suite(name) for name in SUITE_MODULES if name in suites],
+            signatures={name: signature([entry]) for name, entry in entries.items()},
+            sources=list(dict.fromkeys(sources)),
+            notes=list(dict.fromkeys(note for entry in entries.values() for note in entry.notes)),
+            columns=list(
+                dict.fromkeys(name for entry in entries.values() for name in entry.columns)
+            ),
+            official=[name for name, entry in entries.items() if entry.is_official()],
+            licence=licence_of(manifest),
+            repository=repository,
+            version=version,
+            canary=CANARY,
+        )
+        + ending
     )

@@ -4,7 +4,8 @@ import re
 
 from longneedle.errors import LongneedleError, some
 from longneedle.sources.files import stream_sha256
-from longneedle.store.card import render_card
+from longneedle.store.card import render_card, split_card
+from longneedle.store.hub import HubFiles
 from longneedle.store.location import WORK_FOLDER, Location
 from longneedle.store.manifest import CARD, MANIFEST, SHARD_NAME, Entry, Manifest, parse_manifest
 
@@ -38,7 +39,7 @@ def check_replaceable(location: Location, manifest: Manifest, name: str, entry: 
         )
 
 
-def damaged_files(location: Location, entry: Entry) -> list[str]:
+def damaged_files(location: Location | HubFiles, entry: Entry) -> list[str]:
     """The files that are missing, or are not what the manifest says."""
     damaged = []
     for shard in entry.files:
@@ -60,8 +61,9 @@ def staging_folder(location: Location, name: str, entry: Entry) -> str:
 
 
 def write_card(location: Location, manifest: Manifest) -> None:
-    card = render_card(manifest).encode()
-    if location.read(CARD) != card:
+    old = location.read(CARD)
+    card = render_card(manifest, {}, split_card(old)[1]).encode()
+    if card != old:
         location.write(CARD, card)
 
 

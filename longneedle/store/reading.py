@@ -7,15 +7,26 @@ from typing import Any
 from longneedle.errors import LongneedleError, brief, unknown
 from longneedle.planning import expand
 from longneedle.rows import Row
+from longneedle.store.hub import HubFiles, hub_errors
 from longneedle.store.location import Location
 from longneedle.store.manifest import MANIFEST, Entry, parse_manifest
+from longneedle.text.tokenizer_loading import HUB_ID
 
 _READ_BYTES = 16 << 20
 
 
+def _open(address: str) -> Location | HubFiles:
+    """As in `datasets`, a local folder wins over a Hub dataset of the same name."""
+    repository, _, version = address.partition("@")
+    if os.path.exists(address) or not HUB_ID.fullmatch(repository):
+        return Location(address)
+    with hub_errors(address):
+        return HubFiles(repository, version or None)
+
+
 class StoredDataset:
     def __init__(self, address: str | os.PathLike[str]) -> None:
-        self.files = Location(address)
+        self.files = _open(os.fspath(address))
         data = self.files.read(MANIFEST)
         if data is None:
             raise LongneedleError(
@@ -25,7 +36,8 @@ class StoredDataset:
 
     def select(self, patterns: str | Sequence[str] | None) -> dict[str, Entry]:
         """The configs for names and globs, or all of them for none."""
-        configs = self.manifest.configs
+        if not (configs := self.manifest.configs):
+            raise LongneedleError(f"{self.files} has no finished config. Finish its build first.")
         wanted = [patterns] if isinstance(patterns, str) else patterns or ["*"]
         names = expand(wanted, list(configs))
         for name in names:

@@ -1,13 +1,14 @@
 """The `mrcr_score` module for `evaluate`. README.md is its card."""
 
 # `evaluate` copies and checks only what this script itself imports, so all of it is named here.
+# It takes a comment after an import for an address, so none may follow one.
 import evaluate
-import numpy  # noqa: F401
+import numpy
 
-from .inputs import as_prediction  # noqa: F401
+from .inputs import as_prediction
 from .metric_base import RuleMetric
 from .mrcr import mrcr_score
-from .sequence_ratio import sequence_ratio  # noqa: F401
+from .sequence_ratio import sequence_ratio
 
 
 class MrcrScore(RuleMetric, evaluate.Metric):

@@ -1,11 +1,12 @@
 """The `rouge_l` module for `evaluate`. README.md is its card."""
 
 # `evaluate` copies and checks only what this script itself imports, so all of it is named here.
+# It takes a comment after an import for an address, so none may follow one.
 import evaluate
-import nltk  # noqa: F401
-import rapidfuzz  # noqa: F401
+import nltk
+import rapidfuzz
 
-from .inputs import as_prediction  # noqa: F401
+from .inputs import as_prediction
 from .metric_base import RuleMetric
 from .overlap import rouge_l
 

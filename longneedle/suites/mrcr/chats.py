@@ -9,6 +9,7 @@ from msgspec import Meta
 from longneedle.limits import MAX_TOKENS
 from longneedle.rows import COMMON_COLUMNS, Row
 from longneedle.suites.settings import Length, Settings
+from longneedle.text.anchors import TIKTOKEN_ENCODINGS
 from longneedle.text.prompt import Needle, needle_entry
 
 LEAST_TOKENS = 4096
@@ -32,7 +33,7 @@ class MrcrSettings(Settings, frozen=True, kw_only=True):
     length: Length | None = None
     min_context_size: Tokens | None = None
     max_context_size: Tokens | None = None
-    tik_enc: Annotated[str, Meta(pattern=r"^[a-z0-9]+_[a-z]+\Z")] | None = None
+    tik_enc: Annotated[str, Meta(pattern=rf"^({'|'.join(TIKTOKEN_ENCODINGS)})\Z")] | None = None
     prefix_filter: str | None = None
 
     @property

@@ -1,0 +1,36 @@
+"""Commands that publish datasets, and install or publish the `evaluate` modules."""
+
+from argparse import Namespace
+
+
+def push(args: Namespace) -> None:
+    """Release a dataset folder on the Hub, as one commit and a tag."""
+    import longneedle
+
+    result = longneedle.push_to_hub(
+        args.folder,
+        args.repo_id,
+        version=args.version,
+        private=args.private,
+        dry_run=args.dry_run,
+        allow_restricted=args.allow_restricted,
+    )
+    for action in ("upload", "delete"):
+        for path in result[action]:
+            print(action, path)
+    print(f"{args.repo_id} {result['tag']}: {result['status']}")
+
+
+def install_metrics(args: Namespace) -> None:
+    """Make `evaluate.load("contains_all")` and the others work, offline too."""
+    from longneedle import scoring
+    from longneedle.store import metric_modules
+
+    print(f"Installed {', '.join(scoring.__all__)} in {metric_modules.install_metrics()}")
+
+
+def push_metrics(args: Namespace) -> None:
+    """Publish the modules as Spaces, for `evaluate.load("NAMESPACE/contains_all")`."""
+    from longneedle.store import publishing
+
+    print(*publishing.push_metrics(args.namespace), sep="\n")
