@@ -102,3 +102,26 @@ def conversations(tmp_path_factory):
     path = tmp_path_factory.mktemp("locomo") / "conversations.json"
     path.write_text(json.dumps([sample]))
     return path
+
+
+@pytest.fixture
+def model():
+    from model_server import ModelServer
+
+    server = ModelServer()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture(scope="session")
+def dataset(tmp_path_factory):
+    """One small folder with text, chat and drawn configs. Tests only read it."""
+    import longneedle
+
+    out = tmp_path_factory.mktemp("dataset")
+    longneedle.build("needlebench_v2", ["single_en_4k", "atc_2", "atc_4"], out=out, samples=1)
+    longneedle.build("ruler", ["niah_multivalue_1k", "niah_multivalue_2k"], out=out, samples=6)
+    longneedle.build("mrcr", "2needle_8k", out=out, samples=2)
+    longneedle.build("vtcbench", "retrieval_1k", out=out, samples=1, depths=100)
+    return out

@@ -1,7 +1,10 @@
 """Every command and flag."""
 
 import argparse
+import re
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
 from longneedle.cli import dataset_commands, evaluation_commands, hub_commands
 from longneedle.version import __version__
@@ -48,6 +51,33 @@ def _add_recipe(parser: argparse.ArgumentParser) -> None:
 def _add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="the dataset folder")
     parser.add_argument("--workers", type=int, metavar="N", help="processes; changes only speed")
+
+
+def _count(text: str, least: int = 1) -> int:
+    if not re.fullmatch("[0-9]{1,8}", text) or int(text) < least:
+        raise argparse.ArgumentTypeError(f"{text!r} must be a whole number, at least {least}")
+    return int(text)
+
+
+def _add_selection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dataset", metavar="DATASET", help=_DATASET)
+    parser.add_argument("configs", nargs="+", metavar="CONFIG|GLOB")
+
+
+def _add_request(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--mode",
+        choices=["chat", "completion"],
+        default="chat",
+        help="completion is for base models, and ends the prompt with answer_prefix",
+    )
+    parser.add_argument("--text-only", action="store_true", help="send a drawn row's text form")
+    parser.add_argument(
+        "--max-new-tokens", type=_count, metavar="N", help="the reply budget; default: the row's"
+    )
+    parser.add_argument(
+        "--extra", default="{}", metavar="JSON", help="more request fields; null removes one"
+    )
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -111,18 +141,42 @@ def make_parser() -> argparse.ArgumentParser:
     command = add("wording", dataset_commands.wording)
     command.add_argument("suite", metavar="SUITE")
 
+    command = add("run", evaluation_commands.run)
+    _add_selection(command)
+    command.add_argument("--model", required=True, metavar="M")
+    command.add_argument("--api-url", required=True, metavar="URL", help="usually ends in /v1")
+    command.add_argument("--out", required=True, metavar="RUN", help="the run folder")
+    command.add_argument("--api-key", metavar="K", help="default: OPENAI_API_KEY; never stored")
+    command.add_argument("--limit", type=_count, metavar="N", help="rows of each config")
+    _add_request(command)
+    command.add_argument("--concurrency", type=_count, default=8, metavar="N", help="default: 8")
+    command.add_argument(
+        "--retries", type=partial(_count, least=0), default=4, metavar="N", help="default: 4"
+    )
+    command.add_argument("--timeout", type=_count, default=600, metavar="S", help="default: 600")
+    command.add_argument("--dry-run", action="store_true", help="only count what would be sent")
+
     command = add("score", evaluation_commands.score)
-    command.add_argument("dataset", metavar="DATASET", help=_DATASET)
-    command.add_argument("configs", nargs="+", metavar="CONFIG|GLOB")
-    command.add_argument("predictions", metavar="PREDICTIONS", help="JSONL or CSV")
+    _add_selection(command)
+    command.add_argument("predictions", metavar="PREDICTIONS", help="JSONL, CSV or a run folder")
     command.add_argument("--json", action="store_true", help="print JSON")
     command.add_argument("--exclude", metavar="FILE", help="ids to leave out, one a line")
 
+    command = add("report", evaluation_commands.report)
+    command.add_argument("runs", nargs="+", metavar="RUN", help="run folders or prediction files")
+    command.add_argument("--out", required=True, metavar="report.html")
+    command.add_argument("--dataset", help="the dataset of the prediction files")
+    command.add_argument("--plots", type=Path, metavar="DIR", help="save the plots here too")
+    command.add_argument("--plot-format", choices=["png", "svg"], default="png")
+    command.add_argument("--tables", type=Path, metavar="DIR", help="save the tables here as CSV")
+
     command = add("export", evaluation_commands.export)
-    command.add_argument("dataset", metavar="DATASET", help=_DATASET)
-    command.add_argument("configs", nargs="+", metavar="CONFIG|GLOB")
-    command.add_argument("--format", required=True, metavar="F", help="needleset or mrcr")
+    _add_selection(command)
+    formats = "jsonl, ruler, openai-batch, lm-eval, inspect; needleset (LoCoMo); mrcr (MRCR)"
+    command.add_argument("--format", required=True, metavar="F", help=formats)
     command.add_argument("--out", required=True, metavar="PATH", help="a new file or folder")
+    command.add_argument("--model", default="", metavar="M", help="for openai-batch")
+    _add_request(command)
 
     metrics = commands.add_parser("metrics", help="Install or publish the `evaluate` modules.")
     actions = metrics.add_subparsers(required=True, metavar="ACTION")

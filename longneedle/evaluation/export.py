@@ -2,32 +2,112 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
 from pathlib import Path
+from typing import Any
+
+import msgspec
 
 from longneedle.errors import LongneedleError, unknown
-from longneedle.store.reading import StoredDataset
+from longneedle.evaluation import harnesses
+from longneedle.evaluation.datasets import open_dataset
+from longneedle.evaluation.requests import RequestSettings
+from longneedle.evaluation.selection import Selection, write_jsonl
 from longneedle.suites import get_suite
+from longneedle.text.tokenizer_loading import recorded_tokenizer
+
+_BATCH_REQUESTS, _BATCH_BYTES = 50_000, 200_000_000  # OpenAI's limits for one file.
 
 
-def export(dataset: str, configs: Sequence[str], form: str, out: str | os.PathLike[str]) -> Path:
-    stored = StoredDataset(dataset)
-    entries = stored.select(configs)
-    suites = [get_suite(entry.recipe.suite) for entry in entries.values()]
-    own = {
-        name: write
-        for name, write in suites[0].exports.items()
-        if all(name in s.exports for s in suites)
-    }
-    if form not in own:
-        raise unknown("format for these configs:", form, own)
-    target = Path(out)
+def _plain(selection: Selection, out: Path) -> None:
+    write_jsonl(selection.all_rows(), out)  # An image's bytes become base64.
+
+
+def _ruler(selection: Selection, out: Path) -> None:
+    for name, entry in selection.entries.items():
+        if not entry.tokenizer:
+            raise LongneedleError(f"RULER's form has lengths. Build {name} with a --tokenizer.")
+        tokenizer = recorded_tokenizer(entry.tokenizer, None)
+        records = (
+            {
+                "index": index,
+                "input": selection.request.single_prompt(row, "RULER's form"),
+                "outputs": row["answers"],
+                "length": row["n_tokens"]
+                + tokenizer.count(row["answer_prefix"])
+                + row["max_new_tokens"],
+                "answer_prefix": row["answer_prefix"],
+            }
+            for index, row in enumerate(selection.rows(name))
+        )
+        write_jsonl(
+            records, out if len(selection.entries) == 1 else out / name / "validation.jsonl"
+        )
+
+
+def _batch(selection: Selection, out: Path) -> None:
+    request = selection.request
+    if not request.model:
+        raise LongneedleError("Every request of a batch names its model. Add --model.")
+
+    def lines() -> Iterator[bytes]:
+        for row in selection.all_rows():
+            head = {"custom_id": row["id"], "method": "POST", "url": f"/v1{request.path}"}
+            line = msgspec.json.encode(head | {"body": request.body(row)}) + b"\n"
+            if len(line) > _BATCH_BYTES:
+                raise LongneedleError(f"{row['id']} alone is over a batch file's size limit.")
+            yield line
+
+    out.mkdir()
+    remaining = lines()
+    line = next(remaining, None)
+    for number in count():
+        with (out / f"batch-{number:03}.jsonl").open("wb") as file:
+            for _ in range(_BATCH_REQUESTS):
+                if line is None or file.tell() + len(line) > _BATCH_BYTES:
+                    break
+                file.write(line)
+                line = next(remaining, None)
+        if line is None:
+            return
+
+
+_FORMATS: dict[str, Callable[[Selection, Path], Any]] = {
+    "jsonl": _plain,
+    "ruler": _ruler,
+    "openai-batch": _batch,
+    "lm-eval": harnesses.write_lm_eval,
+    "inspect": harnesses.write_inspect,
+}
+
+
+def export(
+    dataset: str,
+    configs: Sequence[str],
+    form: str,
+    out: str | os.PathLike[str],
+    request: RequestSettings,
+) -> str:
+    """Write the export, and say how to use it."""
+    opened = open_dataset(dataset)
+    selection = Selection(opened, opened.select(configs), request)
+    first, *others = (get_suite(e.recipe.suite).exports for e in selection.entries.values())
+    own = [name for name in first if all(name in exports for exports in others)]
+    if form not in _FORMATS and form not in own:
+        raise unknown("format for these configs:", form, [*_FORMATS, *own])
+    target = Path(out).absolute()
     if target.exists() and (target.is_file() or any(target.iterdir())):
-        raise LongneedleError(f"{target} exists. Give --out a new path, or remove it.")
+        raise LongneedleError(f"{out} exists. Give --out a new path, or remove it.")
     target.parent.mkdir(parents=True, exist_ok=True)
     # Written beside the target and then renamed, so that a failure leaves nothing.
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".export-") as scratch:
-        partial = Path(scratch, "out")
-        own[form]((row for name in entries for row in stored.rows(name)), partial)
+        partial, usage = Path(scratch, "out"), None
+        if form in own:
+            first[form](selection.all_rows(), partial)
+        else:
+            usage = _FORMATS[form](selection, partial)
+        if target.exists():
+            target.rmdir()
         partial.replace(target)
-    return target
+    return f"Wrote {out}" + (f". In that folder, run:\n  {usage}" if usage else "")

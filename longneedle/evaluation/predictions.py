@@ -1,50 +1,68 @@
-"""A model's replies, from a file or from memory."""
+"""A model's replies: from JSONL, CSV, an OpenAI batch's output, or memory."""
 
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from longneedle.errors import LongneedleError, some
+from longneedle.evaluation.requests import Reply, Status, reply_from_completion, reply_from_error
 from longneedle.scoring.inputs import as_prediction
-from longneedle.sources.files import read_text
-from longneedle.sources.records import parse_json, read_records
+from longneedle.sources.files import find_files, read_text
+from longneedle.sources.records import RECORD_SUFFIXES, parse_json, read_records
 
 Predictions = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
 
-class Reply(NamedTuple):
-    text: str
-    status: str = "ok"
-
-
 def read_replies(predictions: Predictions) -> dict[str, Reply]:
-    where: object = "The predictions"
+    where = "The predictions"
     if isinstance(predictions, str | os.PathLike):
-        where = Path(predictions)
-        records = read_records(Path(predictions))
+        where = os.fspath(predictions)
+        files = {str(path): read_records(path) for path in find_files(where, RECORD_SUFFIXES)}
     elif isinstance(predictions, Mapping):
-        records = [{"id": key, "prediction": value} for key, value in predictions.items()]
+        files = {where: [{"id": key, "prediction": value} for key, value in predictions.items()]}
     else:
-        records = list(predictions)
-    pairs = [_reply(record, f"{where}, record {n},") for n, record in enumerate(records, 1)]
-    if not pairs:
+        files = {where: list(predictions)}
+    replies = [
+        _reply(record, f"{name}, record {number},")
+        for name, records in files.items()
+        for number, record in enumerate(records, 1)
+    ]
+    if not replies:
         raise LongneedleError(f"{where}: no prediction at all. Give records of id and prediction.")
-    if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
+    if repeated := [key for key, count in Counter(r.id for r in replies).items() if count > 1]:
         raise LongneedleError(f"{where}: repeated ids: {some(repeated)}. Keep one reply for each.")
-    return dict(pairs)
+    return {reply.id: reply for reply in replies}
 
 
-def _reply(record: Any, where: str) -> tuple[str, Reply]:
+def _reply(record: Any, where: str) -> Reply:
+    if isinstance(record, Mapping) and record.keys() >= {"custom_id", "response"}:
+        return _batch_reply(record)
     for field in ("id", "prediction"):
         if not isinstance(record, Mapping) or field not in record:
             has = some(list(map(str, record))) if isinstance(record, Mapping) else "no fields"
             raise LongneedleError(f'{where} has no "{field}" (it has: {has[:200]}). Add it.')
     try:
-        return str(record["id"]).strip(), Reply(as_prediction(record["prediction"]))
+        text = as_prediction(record["prediction"])
     except ValueError as error:
         raise LongneedleError(f"{where}: {error}") from None
+    # A run's own replies have a status.
+    recorded: tuple[Status, ...] = ("cut_off", "too_long", "failed")
+    status = next((status for status in recorded if status == record.get("status")), None)
+    return Reply(str(record["id"]).strip(), text, status or "ok")
+
+
+def _batch_reply(record: Mapping[str, Any]) -> Reply:
+    response = record["response"] if isinstance(record["response"], Mapping) else {}
+    row_id, status, body = (
+        str(record["custom_id"]),
+        response.get("status_code"),
+        response.get("body"),
+    )
+    if status == 200:
+        return reply_from_completion(row_id, body)
+    return reply_from_error(row_id, status, str(record.get("error") or body))
 
 
 def read_ids(ids: str | os.PathLike[str] | Iterable[str]) -> list[str]:

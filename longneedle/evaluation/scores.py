@@ -5,31 +5,42 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import msgspec
 
 from longneedle import scoring
 from longneedle.errors import LongneedleError, brief, some
-from longneedle.evaluation.predictions import Predictions, Reply, read_ids, read_replies
+from longneedle.evaluation.datasets import HEAVY_COLUMNS, open_dataset
+from longneedle.evaluation.predictions import Predictions, read_ids, read_replies
+from longneedle.evaluation.requests import Reply
+from longneedle.evaluation.run_folder import RunFolder
 from longneedle.rows import Row
 from longneedle.scoring.aggregate import Curve, Figure, Summary, grouped, mean, points_by
+from longneedle.sources.licences import SourceRecord
 from longneedle.store.manifest import Entry, signature
 from longneedle.store.reading import StoredDataset
 from longneedle.suites import get_suite
 
-HEAVY_COLUMNS = ("messages", "images", "_context", "segments")
-STATUS_NOTES = {"missing": "have no prediction, and count as 0"}
+_STATUS_NOTES = {
+    "missing": "have no prediction, and count as 0",
+    "too_long": "were refused by the server as too long, and count as 0",
+    "failed": "failed, and count as 0; running again retries them",
+    "cut_off": "were cut off at the reply budget, and are scored as they stand",
+}
+_SUSPICIOUS_SHARE = 0.7  # Tokenizers seldom differ by more than this on the same text.
 
 
 @dataclass(frozen=True)
 class Scored:
-    """Rows with their `score`, `prediction` and `status`, and the configs they are of."""
+    """Rows with their `score`, `prediction`, `status` and `detail`, and the configs they are of."""
 
     rows: list[Row]
     entries: Mapping[str, Entry]
     remarks: list[str]
 
+    @cached_property
     def summaries(self) -> dict[str, Summary]:
         summaries = {}
         for name, rows in grouped(self.rows, "suite").items():
@@ -48,14 +59,22 @@ class Scored:
 
     def notes(self) -> list[str]:
         counts = self.statuses()
-        return self.remarks + [
+        notes = self.remarks + [
             f"{counts[status]:,} of {len(self.rows):,} rows {text}."
-            for status, text in STATUS_NOTES.items()
+            for status, text in _STATUS_NOTES.items()
             if counts[status]
         ]
+        if detail := next((r["detail"] for r in self.rows if r["status"] == "failed"), None):
+            notes.append(f"The first failure: {detail!r}")
+        return notes
 
     def signature(self) -> str:
         return signature(list(self.entries.values()))
+
+    def sources(self) -> list[tuple[str, SourceRecord]]:
+        return list(
+            dict.fromkeys(pair for e in self.entries.values() for pair in e.sources.items())
+        )
 
     def config_means(self) -> list[Figure]:
         by_config = grouped(self.rows, "config")
@@ -73,7 +92,7 @@ class Scored:
             "signature": self.signature(),
             "notes": self.notes(),
             "configs": {figure.label: figure for figure in self.config_means()},
-            "suites": self.summaries(),
+            "suites": self.summaries,
         }
         return msgspec.to_builtins(result)
 
@@ -86,6 +105,25 @@ def score_row(row: Row, prediction: str) -> float:
         return rule(prediction, row["answers"], **json.loads(row["metric_kwargs"]))
     except (TypeError, ValueError) as error:
         raise LongneedleError(f"Cannot score {row['id']}: {brief(error)}.") from None
+
+
+def _scored(
+    rows: list[Row],
+    entries: Mapping[str, Entry],
+    replies: Mapping[str, Reply],
+    remarks: list[str],
+    excluded: Collection[str],
+) -> Scored:
+    kept = [row for row in rows if row["id"] not in excluded]
+    if not kept:
+        raise LongneedleError("No row is left to score. Check the configs and --exclude.")
+    if len(kept) < len(rows):
+        remarks.append(f"{len(rows) - len(kept):,} rows are excluded.")
+    for row in kept:
+        reply = replies.get(row["id"]) or Reply(row["id"], "", "missing")
+        row |= {"prediction": reply.prediction, "status": reply.status, "detail": reply.detail}
+        row["score"] = score_row(row, reply.prediction)
+    return Scored(kept, entries, remarks)
 
 
 def score_replies(
@@ -103,18 +141,38 @@ def score_replies(
                 f"Unknown ids in the {what}: {some([repr(key[:100]) for key in unknown])}. "
                 f"Ids are the dataset's `id` column, such as {rows[0]['id']!r}."
             )
+    strays = len(replies.keys() - ids)
+    remarks = [f"{strays:,} predictions are for other configs, and unused."] if strays else []
+    return _scored(rows, entries, replies, remarks, excluded)
+
+
+def score_run(
+    folder: RunFolder, entries: Mapping[str, Entry] | None = None, excluded: Collection[str] = ()
+) -> Scored:
+    """The rows that a run chose, of all its configs or of `entries`."""
+    run, replies = folder.run(), folder.replies()
+    entries = entries or run.configs
+    for name, entry in entries.items():
+        if name not in run.configs or run.configs[name].content_hash != entry.content_hash:
+            raise LongneedleError(f"{folder.path} was not run on these rows of {name}.")
+    rows = [row for row in folder.rows() if row["config"] in entries]
     remarks = []
-    if strays := len(replies.keys() - ids):
-        remarks.append(f"{strays:,} predictions are for other configs, and unused.")
-    if left_out := ids.intersection(excluded):
-        remarks.append(f"{len(left_out):,} rows are excluded.")
-        if not (rows := [row for row in rows if row["id"] not in left_out]):
-            raise LongneedleError("Every row is excluded. Exclude fewer.")
-    for row in rows:
-        reply = replies.get(row["id"], Reply("", "missing"))
-        row |= {"prediction": reply.text, "status": reply.status}
-        row["score"] = score_row(row, reply.text)
-    return Scored(rows, entries, remarks)
+    if len(rows) < (total := sum(entry.rows for entry in entries.values())):
+        remarks.append(f"The run is limited to {len(rows):,} of {total:,} rows.")
+    if run.request.text_only:
+        remarks.append("The run sent text only.")
+        rows = [{name: row[name] for name in row if name != "style"} for row in rows]
+    counts = [
+        (replies[row["id"]].prompt_tokens or row["n_tokens"], row["n_tokens"])
+        for row in rows
+        if row["id"] in replies and row["n_tokens"] and "style" not in row
+    ]
+    if short := [(seen, sent) for seen, sent in counts if seen < _SUSPICIOUS_SHARE * sent]:
+        remarks.append(
+            f"In {len(short):,} rows the server counted far fewer prompt tokens than were sent "
+            f"({short[-1][0]:,} of {short[-1][1]:,} in one): it may be truncating them."
+        )
+    return _scored(rows, entries, replies, remarks, excluded)
 
 
 def score(
@@ -126,10 +184,11 @@ def score(
 ) -> dict[str, Any]:
     """Score predictions for one or more configs (names or globs), as `score --json` prints them.
 
-    `predictions` is a JSONL or CSV file, a dict from id to reply, or records of `id` and
-    `prediction`. `exclude` is a list of ids to leave out, or a file with one a line.
+    `predictions` is a JSONL or CSV file, a run folder, a dict from id to reply, or records of `id`
+    and `prediction`. `exclude` is a list of ids to leave out, or a file with one a line.
     """
-    stored = StoredDataset(dataset)
-    return score_replies(
-        stored, stored.select(config), read_replies(predictions), read_ids(exclude)
-    ).as_dict()
+    stored, excluded = open_dataset(dataset), dict.fromkeys(read_ids(exclude))
+    entries = stored.select(config)
+    if isinstance(predictions, str | os.PathLike) and RunFolder(predictions).exists():
+        return score_run(RunFolder(predictions), entries, excluded).as_dict()
+    return score_replies(stored, entries, read_replies(predictions), excluded).as_dict()

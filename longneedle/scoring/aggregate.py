@@ -10,7 +10,7 @@ import msgspec
 from longneedle.errors import some
 from longneedle.rows import Row
 
-_Z_95 = 1.959963984540054
+Z_95 = 1.959963984540054
 
 
 class Figure(msgspec.Struct, frozen=True):
@@ -50,7 +50,7 @@ class Summary(msgspec.Struct):
 
 def _figure(label: str, score: float, rows: int, effective: float, x: float | None) -> Figure:
     # Wilson's interval. No score from 0 to 1 varies more than a coin with the same mean.
-    pull = _Z_95**2 / effective
+    pull = Z_95**2 / effective
     centre = (score + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * max(score * (1 - score), 0) + pull**2 / 4) / (1 + pull)
     low, high = max(min(centre - reach, score), 0.0), min(max(centre + reach, score), 1.0)

@@ -127,7 +127,7 @@ def render_card(
             columns=list(
                 dict.fromkeys(name for entry in entries.values() for name in entry.columns)
             ),
-            official=[name for name, entry in entries.items() if entry.is_official()],
+            official=[name for name, entry in entries.items() if entry.is_official],
             licence=licence_of(manifest),
             repository=repository,
             version=version,

@@ -40,7 +40,7 @@ class Location:
     def names(self, folder: str = "") -> list[str]:
         try:
             paths = self.fs.ls(self.path(folder), detail=False)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return []
         return sorted(posixpath.basename(path.rstrip("/")) for path in paths)
 

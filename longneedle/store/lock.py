@@ -1,4 +1,4 @@
-"""One build at a time in a folder."""
+"""One build or run at a time in a folder."""
 
 import contextlib
 import os
@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from longneedle.errors import LongneedleError
 from longneedle.store.location import WORK_FOLDER, Location
 
-LOCK = f"{WORK_FOLDER}/build.lock"
+LOCK = f"{WORK_FOLDER}/writer.lock"
 _LEASE_SECONDS = 60
 
 
-def locked(location: Location) -> contextlib.AbstractContextManager[None]:
-    return _file_lock(location) if location.is_local else _lease(location)
+def locked(location: Location, work: str = "build") -> contextlib.AbstractContextManager[None]:
+    return _file_lock(location, work) if location.is_local else _lease(location)
 
 
 @contextlib.contextmanager
-def _file_lock(location: Location) -> Iterator[None]:
+def _file_lock(location: Location, work: str) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     os.makedirs(location.path(WORK_FOLDER), exist_ok=True)
@@ -26,7 +26,7 @@ def _file_lock(location: Location) -> Iterator[None]:
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        raise LongneedleError(f"Another build is writing to {location}. Wait for it.") from None
+        raise LongneedleError(f"Another {work} is writing to {location}. Wait for it.") from None
     try:
         yield
     finally:

@@ -54,6 +54,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         unbuilt = msgspec.structs.replace(self, content_hash="", files=[])
         return sha256(msgspec.json.encode(unbuilt, order="sorted"))
 
+    @property
     def is_official(self) -> bool:
         return all(source.place == "official" for source in self.sources.values())
 

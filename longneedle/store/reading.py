@@ -15,6 +15,12 @@ from longneedle.text.tokenizer_loading import HUB_ID
 _READ_BYTES = 16 << 20
 
 
+class NoManifest(LongneedleError):
+    def __init__(self, files: Location | HubFiles) -> None:
+        super().__init__(f"{files} has no {MANIFEST}. Give a folder that `longneedle build` wrote.")
+        self.files = files
+
+
 def _open(address: str) -> Location | HubFiles:
     """As in `datasets`, a local folder wins over a Hub dataset of the same name."""
     repository, _, version = address.partition("@")
@@ -29,9 +35,7 @@ class StoredDataset:
         self.files = _open(os.fspath(address))
         data = self.files.read(MANIFEST)
         if data is None:
-            raise LongneedleError(
-                f"{self.files} has no {MANIFEST}. Give a folder that `longneedle build` wrote."
-            )
+            raise NoManifest(self.files)
         self.manifest = parse_manifest(data, f"{self.files}/{MANIFEST}")
 
     def select(self, patterns: str | Sequence[str] | None) -> dict[str, Entry]:

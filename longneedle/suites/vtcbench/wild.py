@@ -11,13 +11,15 @@ import msgspec
 from longneedle.errors import LongneedleError
 from longneedle.rows import Row
 from longneedle.sampler import Sampler
+from longneedle.sources.wording import data_toml, template
 from longneedle.suites import vtcbench
 from longneedle.suites.base import Task
 from longneedle.suites.context import Context, MissingSource
 from longneedle.suites.settings import Length, Lengths, Settings
 from longneedle.suites.vtcbench.tasks import VtcSettings, VtcTask
 
-_SPLITS = {"Retrieval": 800, "Reasoning": 800, "Memory": 600}
+SPLITS = {"Retrieval": 800, "Reasoning": 800, "Memory": 600}
+UPSTREAM_COLUMNS = ["problem", "answers", "images", "_context"]
 _STYLES = [
     {"font": font, "font_size": float(size), "line_height": line_height}
     for font in ("helvetica", "times", "courier")
@@ -41,7 +43,7 @@ class Wild(Task):
         whole_grids = context.with_default_samples()
         room, lengths = settings.max_new_tokens, sorted(set(settings.lengths or vtcbench.LENGTHS))
         self._tasks: dict[str, list[VtcTask]] = {}
-        for split in [settings.split] if settings.split else _SPLITS:
+        for split in [settings.split] if settings.split else SPLITS:
             variants = [VtcSettings(length=length, max_new_tokens=room) for length in lengths]
             try:
                 self._tasks[split] = [
@@ -54,7 +56,7 @@ class Wild(Task):
                 if settings.split:
                     raise
                 context.note(f"There is no {split} split. {error}")
-        self.splits = {split: context.recipe.samples or _SPLITS[split] for split in self._tasks}
+        self.splits = {split: context.recipe.samples or SPLITS[split] for split in self._tasks}
         for split, rows in self.splits.items():
             if rows > (most := self._edges(split)[-1] * len(_STYLES)):
                 raise LongneedleError(f"{split} has only {most:,} different rows. Lower --samples.")
@@ -92,6 +94,31 @@ class Wild(Task):
                     "_context": row["messages"][-1]["content"][span["start"] : span["end"]],
                 }
             )
+
+
+def row_of_upstream(split: str, number: int, record: Row) -> Row:
+    """A row of upstream's dataset as one of ours, under our instruction for its task."""
+    task = split.lower()
+    prompt = template(data_toml("vtcbench_wording.toml")["vtcbench"][task])
+    question = prompt.around("context", {"question": record["problem"]})[1]
+    row = {
+        "id": f"{split}/{number}",
+        "suite": SUITE.name,
+        "config": split,
+        "task": task,
+        "language": "en",
+        "answer_prefix": "",
+        "answers": record["answers"],
+        "metric": "rouge_l" if task == "memory" else "contains_all",
+        "metric_kwargs": "{}",
+        "max_new_tokens": 192,
+        "needles": [],
+        "preamble": "",
+        "question": question.strip(),
+    } | dict.fromkeys(("target_tokens", "n_tokens", "depth", "context_span"))
+    if "_context" in record:
+        row["messages"] = [{"role": "user", "content": record["_context"] + question}]
+    return row | ({"images": record["images"]} if "images" in record else {})
 
 
 SUITE = dataclasses.replace(

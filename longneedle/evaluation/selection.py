@@ -1,0 +1,30 @@
+"""The configs to export, and how their rows are to be asked."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from longneedle.evaluation.requests import RequestSettings
+from longneedle.rows import Row
+from longneedle.store.manifest import Entry
+from longneedle.store.reading import StoredDataset
+
+
+class Selection(NamedTuple):
+    dataset: StoredDataset
+    entries: Mapping[str, Entry]
+    request: RequestSettings
+
+    def rows(self, config: str) -> Iterator[Row]:
+        return self.dataset.rows(config, ["images"] if self.request.text_only else [])
+
+    def all_rows(self) -> Iterator[Row]:
+        return (row for config in self.entries for row in self.rows(config))
+
+
+def write_jsonl(records: Iterable[Row], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        file.writelines(msgspec.json.encode(record) + b"\n" for record in records)

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import nbformat
+import pytest
+from helpers import SMOLLM, tokenizer_or_skip
+from nbclient import NotebookClient
+
+NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_the_notebook_runs(path, tmp_path):
+    if SMOLLM in path.read_text(encoding="utf-8"):
+        tokenizer_or_skip(SMOLLM)
+    notebook = nbformat.read(path, as_version=4)
+    NotebookClient(notebook, timeout=200, resources={"metadata": {"path": tmp_path}}).execute()
+    assert notebook.cells[-1].outputs
