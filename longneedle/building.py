@@ -7,17 +7,18 @@ from typing import Any
 
 import msgspec
 
-from longneedle.engines import LocalEngine
+from longneedle.engines import Engine, make_engine
 from longneedle.errors import LongneedleError, brief
 from longneedle.options import Options
 from longneedle.planning import Plan, plan_configs
 from longneedle.progress import progress_bar
 from longneedle.rows import content_hash
 from longneedle.store import folder
+from longneedle.store.disk import check_room
 from longneedle.store.location import Location
 from longneedle.store.lock import locked
 from longneedle.store.manifest import Entry, Manifest, Shard, signature
-from longneedle.store.shards import ShardJob, spans
+from longneedle.store.shards import ShardJob, Span, spans
 
 
 def build(
@@ -26,16 +27,18 @@ def build(
     *,
     out: str | os.PathLike[str],
     workers: int | None = None,
+    engine: str = "local",
+    ray_address: str | None = None,
     **options: Any,
 ) -> dict[str, dict[str, Any]]:
-    """Build configs (names or globs; all, if none) into the folder `out`.
+    """Build configs (names or globs; all, if none) into `out`, a folder or an fsspec URL.
 
     Gives each config's `rows`, `content_hash` and `signature`. `options` are those of `generate`.
     """
     patterns = [configs] if isinstance(configs, str) else list(configs)
-    location, engine = open_output(out), LocalEngine(workers)
+    location, writer = open_output(out), make_engine(engine, workers, ray_address)
     plans = plan_configs(suite, patterns, Options.from_keywords(options))
-    return write_plans(plans, location, engine)
+    return write_plans(plans, location, writer)
 
 
 def open_output(out: str | os.PathLike[str]) -> Location:
@@ -45,11 +48,13 @@ def open_output(out: str | os.PathLike[str]) -> Location:
     return location
 
 
-def write_plans(
-    plans: list[Plan], location: Location, engine: LocalEngine
-) -> dict[str, dict[str, Any]]:
+def write_plans(plans: list[Plan], location: Location, engine: Engine) -> dict[str, dict[str, Any]]:
     built = {}
-    with _storage_errors(location), locked(location):
+    with _storage_errors(location), contextlib.ExitStack() as stack:
+        manifest = folder.read_manifest(location)
+        check_room(location, [(plan.task, _unwritten(plan, location, manifest)) for plan in plans])
+        stack.enter_context(locked(location))
+        stack.callback(engine.close)
         manifest = folder.read_manifest(location)
         for plan in plans:
             folder.check_replaceable(location, manifest, plan.name, plan.entry)
@@ -80,8 +85,17 @@ def _storage_errors(location: Location) -> Iterator[None]:
         ) from None
 
 
-def _write_config(plan: Plan, location: Location, manifest: Manifest, engine: LocalEngine) -> Entry:
-    staging = folder.staging_folder(location, plan.name, plan.entry)
+def _unwritten(plan: Plan, location: Location, manifest: Manifest) -> list[Span]:
+    old = manifest.configs.get(plan.name)
+    if old and old.fingerprint() == plan.entry.fingerprint():
+        return []
+    staged = set(location.names(folder.staging_folder(plan.name, plan.entry)))
+    return [span for span in spans(plan.task) if span.file not in staged]
+
+
+def _write_config(plan: Plan, location: Location, manifest: Manifest, engine: Engine) -> Entry:
+    staging = folder.staging_folder(plan.name, plan.entry)
+    folder.drop_leftovers(location, plan.name, staging)
     old = manifest.configs.get(plan.name)
     same = old and old.fingerprint() == plan.entry.fingerprint()
     if old and same and not folder.damaged_files(location, old):

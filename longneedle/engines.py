@@ -1,25 +1,48 @@
-"""Who writes the shards: this process, or a pool of local ones."""
+"""Who writes the shards: this process, a pool of local ones, or Ray."""
 
 import os
 import pickle
 import tempfile
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, as_completed
 from functools import lru_cache
 from pathlib import Path
 
-from longneedle.errors import LongneedleError
+from longneedle.errors import LongneedleError, unknown
 from longneedle.store.shards import ShardJob, Span
 
 Progress = Callable[[int], object]
 _MOST_WORKERS = 1024
 
 
-class LocalEngine:
-    def __init__(self, workers: int | None) -> None:
-        self.workers = checked_workers(workers) or 1
+class Engine(ABC):
+    @abstractmethod
+    def write(self, job: ShardJob, spans: Sequence[Span], progress: Progress) -> None: ...
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of whatever `write` started."""
+
+
+def make_engine(name: str, workers: int | None, ray_address: str | None = None) -> Engine:
+    if workers is not None and (type(workers) is not int or not 1 <= workers <= _MOST_WORKERS):
+        raise LongneedleError(f"--workers must be from 1 to {_MOST_WORKERS:,}, not {workers!r}.")
+    if name == "ray":
+        from longneedle.ray_engine import RayEngine
+
+        return RayEngine(workers, ray_address)
+    if name != "local":
+        raise unknown("engine", name, ["local", "ray"])
+    if ray_address:
+        raise LongneedleError("--ray-address needs --engine ray.")
+    return _LocalEngine(workers or 1)
+
+
+class _LocalEngine(Engine):
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
 
     def write(self, job: ShardJob, spans: Sequence[Span], progress: Progress) -> None:
         if self.workers == 1 or len(spans) < 2:
@@ -44,12 +67,6 @@ class LocalEngine:
                         "--workers; the finished shards are kept."
                     ) from None
                 raise
-
-
-def checked_workers(workers: int | None) -> int | None:
-    if workers is not None and (type(workers) is not int or not 1 <= workers <= _MOST_WORKERS):
-        raise LongneedleError(f"--workers must be from 1 to {_MOST_WORKERS}, not {workers!r}.")
-    return workers
 
 
 def _die_with_parent() -> None:

@@ -17,6 +17,7 @@ from longneedle.suites.base import Suite, Task
 from longneedle.suites.context import Context, MissingSource, Shared
 from longneedle.suites.drawn import DrawnTask
 from longneedle.suites.settings import parse_settings
+from longneedle.suites.training import TrainingTask
 from longneedle.text.budget import TooShort
 from longneedle.text.tokenizer import Tokenizer
 
@@ -120,6 +121,8 @@ def plan_config(
         style = {key: value for key, value in overrides.items() if _is_style(key)}
         own = {key: value for key, value in overrides.items() if key not in style}
         task = suite.plan(context, kind(**spelled | own))
+        if "train" in task.splits:
+            task = TrainingTask(task)
         if images:
             task = DrawnTask(task, style, context.tokenizer())
         plan = Plan(name, task, _entry(suite, context, task))

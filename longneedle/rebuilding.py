@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from longneedle.building import open_output, write_plans
-from longneedle.engines import LocalEngine
+from longneedle.engines import make_engine
 from longneedle.errors import LongneedleError, some, unknown
 from longneedle.options import Options
 from longneedle.planning import Plan, plan_config
@@ -30,7 +30,7 @@ def rebuild(
     workers: int | None = None,
 ) -> dict[str, dict[str, Any]]:
     """Build a folder's or Hub dataset's configs (all, if none) again, with the same hashes."""
-    location, engine = open_output(out), LocalEngine(workers)
+    location, engine = open_output(out), make_engine("local", workers)
     entries, sources = StoredDataset(dataset).select(configs), sources or {}
     _check_sources_given(entries, sources)
     shared, given = Shared(), os.fspath(tokenizer) if tokenizer else None

@@ -48,12 +48,18 @@ def sha256(data: str | bytes) -> str:
     return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()
 
 
-def row_digest(row: Row) -> str:
-    """The hash of one row, as docs/format.md defines it. Contents may be text or its UTF-8."""
+def encoded_contents(row: Row) -> list[bytes]:
+    return [message["content"].encode() for message in row["messages"]]
+
+
+def row_digest(row: Row, contents: list[bytes]) -> str:
+    """The hash of one row, as docs/format.md defines it. `contents` are its encoded messages."""
     fields = {name: value for name, value in row.items() if name != "images"}
-    fields["messages"] = [
-        [message["role"], sha256(message["content"])] for message in row["messages"]
-    ]
+    fields["messages"] = {
+        "roles": [message["role"] for message in row["messages"]],
+        "bytes": list(map(len, contents)),
+        "sha256": sha256(b"".join(contents)),
+    }
     return sha256(_canonical_json(fields))
 
 

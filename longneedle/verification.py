@@ -16,7 +16,7 @@ from longneedle.errors import LongneedleError, brief
 from longneedle.progress import progress_bar
 from longneedle.render.drawn_rows import drawing_problems
 from longneedle.render.faces import versions
-from longneedle.rows import Row, row_digest, split_context
+from longneedle.rows import Row, encoded_contents, row_digest, split_context
 from longneedle.store.folder import damaged_files
 from longneedle.store.manifest import Entry
 from longneedle.store.reading import StoredDataset
@@ -72,7 +72,7 @@ class _Checker:
         digest = ""
         problems: list[str] = []
         try:
-            digest = row_digest(row)
+            digest = row_digest(row, encoded_contents(row))
             problems += self._layout_problems(row)
             problems += self._length_problems(row)
             if self.entry.recipe.images and self.tokenizer:

@@ -10,18 +10,18 @@ from longneedle.store import shards
 
 # A change here changes users' rows: raise the suite's version with it.
 PINNED = {
-    ("needlebench_v2", "atc_16"): "3ce44b0b2c5dc72a",
-    ("needlebench_v2", "single_en_4k"): "3c9abb41370367ca",
-    ("needlebench_v2", "multi_retrieval_zh_4k"): "aa26364021e54b69",
-    ("needlebench_v2", "multi_reasoning_en_4k"): "c54ff8a0d2f40c10",
-    ("ruler", "niah_multiquery_4k"): "cc3e192b8f531bc2",
-    ("ruler", "niah_multikey_3_4k"): "7aad67acf7a0911d",
-    ("ruler", "vt_4k"): "d408dde08ca58623",
-    ("ruler", "cwe_4k"): "93943f3771ec64e5",
-    ("ruler", "fwe_4k"): "1fd15adfd20c470d",
-    ("nolima", "hard_250"): "435572d60fa3eca8",
-    ("mrcr", "4needle_8k"): "e8be9cdb98c83eed",
-    ("vtcbench_wild", "default"): "02296565d9adcff4",
+    ("needlebench_v2", "atc_16"): "a27afdee478eec56",
+    ("needlebench_v2", "single_en_4k"): "434afe811b9ac3a1",
+    ("needlebench_v2", "multi_retrieval_zh_4k"): "1b7d5bef39596cba",
+    ("needlebench_v2", "multi_reasoning_en_4k"): "53440053f528eac3",
+    ("ruler", "niah_multiquery_4k"): "b3e64f0089651186",
+    ("ruler", "niah_multikey_3_4k"): "59299504d268c40e",
+    ("ruler", "vt_4k"): "81ec95a0f2cd2034",
+    ("ruler", "cwe_4k"): "a438edacf992c59b",
+    ("ruler", "fwe_4k"): "865c03a26cd7c7ac",
+    ("nolima", "hard_250"): "47bea6f7df6cc0f3",
+    ("mrcr", "4needle_8k"): "0250dc1a081d5940",
+    ("vtcbench_wild", "default"): "e5e197587e999a85",
 }
 
 
@@ -38,9 +38,9 @@ def test_the_hash_is_the_one_the_docs_define(tmp_path):
     built = longneedle.build("needlebench_v2", "single_zh_4k", out=tmp_path, samples=1)
     digests = ""
     for row in stored_rows(tmp_path, "single_zh_4k"):
-        row["messages"] = [
-            [message["role"], sha(message["content"])] for message in row["messages"]
-        ]
+        roles, texts = ([m[key] for m in row["messages"]] for key in ("role", "content"))
+        sizes = [len(text.encode()) for text in texts]
+        row["messages"] = {"roles": roles, "bytes": sizes, "sha256": sha("".join(texts))}
         digests += sha(json.dumps(row, sort_keys=True, separators=(",", ":")))
     assert sha(digests) == built["single_zh_4k"]["content_hash"]
 

@@ -86,11 +86,8 @@ def build(args: Namespace) -> None:
     """Build configs into a dataset folder."""
     import longneedle
 
-    print_built(
-        longneedle.build(
-            args.suite, args.configs, out=args.out, workers=args.workers, **_options(args)
-        )
-    )
+    how = {"workers": args.workers, "engine": args.engine, "ray_address": args.ray_address}
+    print_built(longneedle.build(args.suite, args.configs, out=args.out, **how, **_options(args)))
 
 
 def rebuild(args: Namespace) -> None:

@@ -49,7 +49,7 @@ def _add_recipe(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_output(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", required=True, metavar="DIR", help="the dataset folder")
+    parser.add_argument("--out", required=True, metavar="DIR", help="a folder or an fsspec URL")
     parser.add_argument("--workers", type=int, metavar="N", help="processes; changes only speed")
 
 
@@ -113,6 +113,8 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("suite", metavar="SUITE")
     command.add_argument("configs", nargs="*", metavar="CONFIG|GLOB", help="default: all listed")
     _add_output(command)
+    command.add_argument("--engine", choices=["local", "ray"], default="local")
+    command.add_argument("--ray-address", metavar="ADDRESS", help="default: a new local Ray")
     _add_recipe(command)
 
     command = add("verify", dataset_commands.verify)

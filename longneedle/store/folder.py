@@ -51,13 +51,17 @@ def damaged_files(location: Location | HubFiles, entry: Entry) -> list[str]:
     return damaged
 
 
-def staging_folder(location: Location, name: str, entry: Entry) -> str:
-    """Where this build's shards wait. Leftovers of another recipe for the config are dropped."""
-    folder = f"{name}.{entry.fingerprint()[:16]}"
-    for other in location.names(WORK_FOLDER):
-        if other != folder and (other.startswith(f"{name}.") or other.endswith(".partial")):
-            location.remove(f"{WORK_FOLDER}/{other}")
-    return f"{WORK_FOLDER}/{folder}"
+def staging_folder(name: str, entry: Entry) -> str:
+    """Where a config's shards wait. Its name keeps a resumed build from mixing two recipes."""
+    return f"{WORK_FOLDER}/{name}.{entry.fingerprint()[:16]}"
+
+
+def drop_leftovers(location: Location, name: str, staging: str) -> None:
+    """Remove half-written files, and what another recipe staged for this config."""
+    for file in location.names(WORK_FOLDER):
+        path = f"{WORK_FOLDER}/{file}"
+        if path != staging and (file.startswith(f"{name}.") or file.endswith(".partial")):
+            location.remove(path)
 
 
 def write_card(location: Location, manifest: Manifest) -> None:

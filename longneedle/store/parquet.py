@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from longneedle.rows import Columns, Row, row_digest
+from longneedle.rows import Columns, Row, encoded_contents, row_digest
 from longneedle.suites.base import Task
 
 _ROW_GROUP_BYTES = 16 << 20
@@ -33,24 +34,38 @@ def arrow_schema(columns: Columns) -> pa.Schema:
     return pa.schema({name: _arrow_type(kind) for name, kind in columns.items()}, metadata)
 
 
+def _table(rows: list[Row], contents: list[bytes], schema: pa.Schema) -> pa.Table:
+    """The messages are put together from buffers, which spares a copy and a check of each."""
+    ends = np.cumsum([0, *map(len, contents)], dtype=np.int64)
+    texts = pa.LargeStringArray.from_buffers(
+        len(contents), pa.py_buffer(ends), pa.py_buffer(b"".join(contents))
+    )
+    roles = pa.array([message["role"] for row in rows for message in row["messages"]], pa.string())
+    field, position = schema.field("messages"), schema.get_field_index("messages")
+    messages = pa.ListArray.from_arrays(
+        np.cumsum([0, *(len(row["messages"]) for row in rows)], dtype=np.int32),
+        pa.StructArray.from_arrays([roles, texts], fields=list(field.type.value_type)),
+    )
+    return pa.Table.from_pylist(rows, schema.remove(position)).add_column(position, field, messages)
+
+
 def batches(rows: Iterable[Row], schema: pa.Schema, digests: list[str]) -> Iterator[pa.Table]:
     """The rows as tables of bounded size. Each row's digest is added to `digests`."""
     batch: list[Row] = []
+    contents: list[bytes] = []
     size = 0
     for row in rows:
-        # Encoded once, for the hash and for Arrow.
-        messages = [{"role": m["role"], "content": m["content"].encode()} for m in row["messages"]]
-        row = row | {"messages": messages}
-        digests.append(row_digest(row))
+        encoded = encoded_contents(row)  # Once, for the hash and for Arrow.
+        digests.append(row_digest(row, encoded))
         batch.append(row)
-        size += sum(len(message["content"]) for message in messages)
+        contents += encoded
+        size += sum(map(len, encoded)) + _BYTES_A_NEEDLE * len(row["needles"])
         size += sum(len(image["bytes"]) for image in row.get("images", ()))
-        size += _BYTES_A_NEEDLE * len(row["needles"])
         if size >= _ROW_GROUP_BYTES or len(batch) == _ROW_GROUP_ROWS:
-            yield pa.Table.from_pylist(batch, schema)
-            batch, size = [], 0
+            yield _table(batch, contents, schema)
+            batch, contents, size = [], [], 0
     if batch:
-        yield pa.Table.from_pylist(batch, schema)
+        yield _table(batch, contents, schema)
 
 
 def write_parquet(rows: Iterable[Row], task: Task, file: Any) -> list[str]:
@@ -62,7 +77,7 @@ def write_parquet(rows: Iterable[Row], task: Task, file: Any) -> list[str]:
         file,
         schema,
         compression="zstd",
-        compression_level=3,
+        compression_level=3 if task.rows_share_text else 1,
         use_dictionary=False,
         write_statistics=False,
         data_page_size=2 * _ROW_GROUP_BYTES,

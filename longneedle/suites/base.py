@@ -29,6 +29,7 @@ class Task(ABC):
 
     splits: dict[str, int]
     row_bytes: int  # A rough mean, which sizes the shards.
+    rows_share_text = True  # If not, the quickest compression does as well.
     columns: Columns = COMMON_COLUMNS
     length_basis: str | None = None
     slack: int = SLACK  # How far a row may fall short of its budget.
@@ -37,6 +38,11 @@ class Task(ABC):
 
     @abstractmethod
     def rows(self, split: str, start: int, stop: int) -> Iterator[Row]: ...
+
+    def describe_like(self, task: "Task") -> None:
+        """For a task that wraps another."""
+        self.splits, self.row_bytes, self.columns = task.splits, task.row_bytes, task.columns
+        self.length_basis, self.slack, self.clues = task.length_basis, task.slack, task.clues
 
 
 class Cell(Protocol):

@@ -100,6 +100,17 @@ class Context:
         asked = self.options.tokenizer or self.options.chat_template or self.recipe.images
         return self.tokenizer() if asked or not isinstance(self._tokenizer, str) else None
 
+    def asks_listed_questions(self, source: str) -> None:
+        """A fixed list of questions has no train split, unless it is the user's own list."""
+        if self.recipe.settings.get("split") != "train":
+            return
+        if self.record(source).place != "user":
+            raise LongneedleError(
+                f"A train split of {self.recipe.config} would repeat the test split's {source}. "
+                f"Pass your own, with --source {source}=PATH."
+            )
+        self.note(f"The train split asks the questions of your {source}; do not test on those.")
+
     def has_file(self, name: str) -> bool:
         return self.recipe.official or name in self.options.sources
 

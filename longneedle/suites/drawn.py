@@ -24,8 +24,7 @@ class DrawnTask(Task):
         DrawingSettings(**overrides).check()
         self._task, self._overrides, self._tokenizer = task, overrides, tokenizer
         self.renderer = versions()
-        self.splits, self.clues = task.splits, task.clues
-        self.length_basis, self.slack = task.length_basis, task.slack
+        self.describe_like(task)
         self.columns = task.columns | DRAWN_COLUMNS
         # A grid ends at its longest length, so too many pages are refused before any is drawn.
         pages = [

@@ -24,7 +24,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The settings of every suite. A suite's own type adds to them."""
 
     max_new_tokens: Length | None = None
-    split: Literal["test"] = "test"
+    split: Literal["test", "train"] = "test"
 
 
 def parse_length(text: str, kilo: int) -> int:

@@ -47,13 +47,8 @@ def plant(
     parts: list[Part] = []
     position = start
     for needle in sorted(needles, key=lambda needle: needle.depth or 0.0):
-        goal = first + (needle.depth or 0.0) * total
-        guess = min(max(haystack.position_after(goal), start), stop)
-        ends = {
-            end: haystack.tokens_before(end) for end in haystack.ends_around(guess, start, stop)
-        }
-        place = max(min(ends, key=lambda end: abs(ends[end] - goal)), position)
-        tokens = ends[place] if place in ends else haystack.tokens_before(place)
+        place, tokens = haystack.nearest_end(first + (needle.depth or 0.0) * total, start, stop)
+        place = max(place, position)  # Counts can dip, where a longer word has fewer tokens.
         planted = Needle(needle.text, needle.role, share(tokens - first, total))
         if place == start:
             parts += [planted, padding.after or padding.before]

@@ -1,5 +1,6 @@
 """An endless text, tokenised once, from which rows take slices whose counts are known."""
 
+import sys
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ _BLOCK = 160  # Characters between marks: shorter blocks index slower and join f
 _ANCHOR_REACH = 400
 _LOOKAHEAD = 2000
 _MOST_CHARACTERS_A_TOKEN = 200
+_MOST_CHARACTERS_REMEMBERED = 8_000_000
 # A drawn start lies within this many characters, so that a huge source is not indexed whole.
 _START_RANGE_OF_FILES = 16_000_000
 _START_RANGE_OF_PROSE = 100_000
@@ -52,6 +54,10 @@ class Haystack:
         # anchors and close elsewhere; the anchors' own counts are always exact.
         self._marks, self._mark_tokens = array("q", [0]), array("q", [0])
         self._anchors, self._anchor_tokens = array("q", [0]), array("q", [0])
+        # A finite source comes round again, and its documents and blocks are not read twice.
+        self._document_ends: dict[int, list[int]] = {}
+        self._block_tokens: dict[tuple[int, int], int] = {}
+        self._end_tokens: dict[int, int] = {}
 
     def _read_past(self, position: int) -> None:
         if len(self.text) > position:
@@ -61,7 +67,12 @@ class Haystack:
         while size <= goal:
             document = self._document(self._documents_taken)
             self._documents_taken += 1
-            self._ends.extend([size + end for end in self._find_ends(document)])
+            ends = self._document_ends.get(size % self.period) if self.period else None
+            if ends is None:
+                ends = self._find_ends(document)
+                if self.period and self.period < _MOST_CHARACTERS_REMEMBERED:
+                    self._document_ends[size] = ends
+            self._ends.extend([size + end for end in ends])
             pieces += [document, self._separator]
             size += len(document) + len(self._separator)
         self.text = "".join(pieces)
@@ -73,13 +84,17 @@ class Haystack:
         self._read_past(position + _LOOKAHEAD)
         text, count, find_anchor = self.text, self.tokenizer.count, self.tokenizer.anchors.search
         anchors, anchor_tokens = self._anchors, self._anchor_tokens
+        known, period = self._block_tokens, self.period or sys.maxsize
         while (last := marks[-1]) <= position:
             anchor = find_anchor(text, last + _BLOCK, last + _ANCHOR_REACH)
             if anchor:
                 mark = anchor.start()
             else:
                 mark = max(text.rfind(" ", last, last + _ANCHOR_REACH), last + _BLOCK)
-            tokens = count(text[last:mark])
+            block = (last % period, mark - last)
+            tokens = known.get(block) or count(text[last:mark])
+            if period < _MOST_CHARACTERS_REMEMBERED:
+                known[block] = tokens
             marks.append(mark)
             mark_tokens.append(mark_tokens[-1] + tokens)
             if anchor:
@@ -121,11 +136,24 @@ class Haystack:
             self._read_past(start)
         return start
 
-    def ends_around(self, position: int, start: int, stop: int) -> list[int]:
-        """The two sentence ends on each side of `position` within a slice. Its start counts too."""
-        index = bisect_left(self._ends, position)
-        nearby = self._ends[max(index - 2, 0) : index + 2]
-        return sorted({max(end, start) for end in nearby if end <= stop}) or [start]
+    def nearest_end(self, tokens: float, start: int, stop: int) -> tuple[int, int]:
+        """A slice's start or sentence end that is nearest to `tokens`, and its own tokens."""
+        self._read_past(stop)
+        ends = self._ends
+        first, last = bisect_right(ends, start) - 1, bisect_right(ends, stop) - 1
+
+        def tokens_at(index: int) -> int:
+            end = max(ends[index], start)
+            if end not in self._end_tokens:
+                self._end_tokens[end] = self.tokens_before(end)
+            return self._end_tokens[end]
+
+        index = min(max(bisect_right(ends, self.position_after(tokens)) - 1, first), last)
+        while index > first and tokens_at(index) > tokens:
+            index -= 1
+        while index < last and tokens_at(index + 1) - tokens < tokens - tokens_at(index):
+            index += 1
+        return max(ends[index], start), tokens_at(index)
 
     def slice(self, start: int, stop: int) -> list[Part]:
         """The text from `start` to `stop`, counted but for a short head and tail."""

@@ -1,7 +1,7 @@
 """Filler made of whole items, each counted once, and fitted to a budget by their number."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -13,6 +13,35 @@ from longneedle.text.tokenizer import Tokenizer
 
 T = TypeVar("T")
 _JOIN_TOKENS = 8  # What a join may add to an item, where counts do not add up exactly.
+_LONGEST_PADDED = 32
+
+
+class _Texts:
+    """Joins labels and units. Short ones are gathered as padded bytes, which is quicker."""
+
+    def __init__(self, labels: list[str], units: list[str]) -> None:
+        self._padded = max(map(len, units)) <= _LONGEST_PADDED and "\0" not in "".join(
+            units + labels
+        )
+        self._labels, self._units = (
+            np.array(
+                [text.encode() for text in texts] if self._padded else texts,
+                bytes if self._padded else object,
+            )
+            for texts in (labels, units)
+        )
+
+    def joined(self, order: Indices, start: int, stop: int) -> str:
+        pieces = self._units.take(order[start:stop])
+        if len(self._labels):
+            pairs = np.empty(len(pieces), [("", self._labels.dtype), ("", pieces.dtype)])
+            pairs["f0"], pairs["f1"] = self._labels[start:stop], pieces
+            pieces = pairs
+        if self._padded:
+            return pieces.tobytes().translate(None, b"\0").decode()
+        return "".join(
+            chain.from_iterable(pieces.tolist()) if len(self._labels) else pieces.tolist()
+        )
 
 
 class ItemList:
@@ -40,7 +69,6 @@ class ItemList:
             start, label_end = label_end, ""
         units = [f"{start}{item}{self._tail}" for item in items]
         self.tokens = np.array([tokenizer.count(unit) for unit in units], dtype=np.int64)
-        self._units = np.array(units, dtype=object)
         self._labels: list[str] = []
         # The tokens of the first n numbers, for as many as a list of `most_tokens` can have.
         totals, least = [0], int(self.tokens.min())
@@ -48,6 +76,7 @@ class ItemList:
             self._labels.append(f"{self._carried}{len(totals)}{label_end}")
             totals.append(totals[-1] + max(tokenizer.count(self._labels[-1]), 1))
         self.label_tokens = np.array(totals, dtype=np.int64)
+        self._texts = _Texts(self._labels, units)
         joins = [(units, self._labels), (self._labels, units)] if self._labels else [(units, units)]
         self._exact = all(
             tokenizer.is_anchor(last, first)
@@ -70,11 +99,10 @@ class ItemList:
         np.cumsum(self.tokens[order], out=before[1:])
         if self._labels:
             before += self.label_tokens[: len(before)]
-        units = self._units[order].tolist()
         parts: list[Part] = []
         for previous, position in pairwise([-1, *sorted(needles), len(order)]):
             if position > previous + 1:
-                parts += [*self._run(units, previous + 1, position, before), self._separator]
+                parts += [*self._run(order, previous + 1, position, before), self._separator]
             if position in needles:
                 if self._labels:
                     parts.append(f"{self._opening}{position + 1}{self._after_number}")
@@ -82,22 +110,15 @@ class ItemList:
                 parts += [needles[position]._replace(depth=depth), self._separator]
         return parts[:-1]
 
-    def _joined(self, units: list[str], start: int, stop: int) -> str:
-        if not self._labels:
-            return "".join(units[start:stop])
-        pieces = [""] * (2 * (stop - start))
-        pieces[0::2], pieces[1::2] = self._labels[start:stop], units[start:stop]
-        return "".join(pieces)
-
-    def _run(self, units: list[str], start: int, stop: int, before: Indices) -> list[Part]:
-        first = self._opening + self._joined(units, start, start + 1)[len(self._carried) :]
+    def _run(self, order: Indices, start: int, stop: int, before: Indices) -> list[Part]:
+        first = self._opening + self._texts.joined(order, start, start + 1)[len(self._carried) :]
         if stop - start == 1:
             return [first.removesuffix(self._tail)]
-        middle = self._joined(units, start + 1, stop - 1)
+        middle = self._texts.joined(order, start + 1, stop - 1)
         return [
             first,
             Counted(middle, int(before[stop - 1] - before[start + 1])) if self._exact else middle,
-            self._joined(units, stop - 1, stop).removesuffix(self._tail),
+            self._texts.joined(order, stop - 1, stop).removesuffix(self._tail),
         ]
 
 

@@ -42,6 +42,7 @@ class Locomo(Task):
     ) -> None:
         self.tokenizer = context.optional_tokenizer()
         self.conversations = context.required_source("conversations", read_conversations, FILE)
+        context.asks_listed_questions("conversations")
         self.wording = wording or context.wording(
             "locomo_wording.toml",
             "locomo",
@@ -66,7 +67,7 @@ class Locomo(Task):
         ]
         if not self.places:
             raise MissingSource(f"The conversations have no question for {context.recipe.config}.")
-        self.splits = {"test": len(self.places)}
+        self.splits = {settings.split: len(self.places)}
         self.row_bytes = max(len(conversation.text) for conversation in self.conversations) + 1000
         self.clues = {}
         if lost := [

@@ -37,6 +37,7 @@ class Writings:
             forms, topics = data_toml("mrcr_forms.toml"), prose.themes("en")
             self.requests = [(form, topic) for form in forms for topic in topics]
             return
+        context.asks_listed_questions("writings")
         texts: dict[Request, dict[str, None]] = {}
         for writing in writings:
             texts.setdefault((writing.form.strip(), writing.topic.strip()), {})[writing.text] = None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,16 +24,17 @@ class Fact(NamedTuple):
     full_question: str
     place: str
     keyword: str
+    question: str  # Without the request for a format.
+    format: str
 
-    @property
-    def question(self) -> str:
-        """Without the request for a format."""
-        return re.split("(?<=[?？])", self.full_question, maxsplit=1)[0]
 
-    @property
-    def format(self) -> str:
-        quoted = re.search("'([^.。]*)", self.full_question[len(self.question) :])
-        return quoted[1].removesuffix("'") if quoted else ""
+_QUESTION_AND_FORMAT = re.compile("([^?？]*.?)[^']*'?([^.。]*)", re.DOTALL)
+_split = cache(str.split)
+
+
+def _fact(needle: str, full_question: str, place: str, keyword: str) -> Fact:
+    question, form = _QUESTION_AND_FORMAT.findall(full_question)[0]
+    return Fact(needle, full_question, place, keyword, question, form.removesuffix("'"))
 
 
 class _Line(msgspec.Struct):
@@ -46,7 +47,7 @@ class _Line(msgspec.Struct):
 
 def _read(paths: Sequence[Path], language: str) -> list[Fact]:
     return [
-        Fact(
+        _fact(
             " ".join(line.needle.strip().split("\n")),
             line.retrieval_question.strip(),
             str(line.arg1).strip(),
@@ -63,6 +64,8 @@ class Facts:
         listed = context.source(
             "needles", partial(_read, language=language), NEEDLES, variant=language
         )
+        if listed is not None:
+            context.asks_listed_questions("needles")
         self._listed = None if listed is None else _answerable(context, listed, language)
 
     def _candidates(self, sampler: Sampler) -> Iterator[Fact]:
@@ -70,14 +73,14 @@ class Facts:
             yield from (self._listed[index] for index in sampler.distinct(len(self._listed)))
             return
         table = data_toml("needlebench_facts.toml")[self._language]
-        starts, ends = table["place_starts"].split(), table["place_ends"].split()
+        starts, ends = _split(table["place_starts"]), _split(table["place_ends"])
         for number in sampler.distinct(len(starts) * len(ends)):
             place = starts[number % len(starts)] + ends[number // len(starts)]
             needle, question, form, things = sampler.choice(table["kinds"])
-            words = [sampler.choice(table["qualities"].split()), sampler.choice(things.split())]
-            thing = table["joiner"].join(words)
+            quality = sampler.choice(_split(table["qualities"]))
+            thing = quality + table["joiner"] + sampler.choice(_split(things))
             asked = fill(fill(table["format"], question=question, format=form), place=place)
-            yield Fact(fill(needle, place=place, thing=thing), asked, place, thing)
+            yield _fact(fill(needle, place=place, thing=thing), asked, place, thing)
 
     def draw(self, sampler: Sampler, count: int) -> list[Fact]:
         """Facts that share no question, place or keyword."""

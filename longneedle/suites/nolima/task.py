@@ -122,6 +122,7 @@ class Nolima(GridTask[Cell]):
         """`wording`, if given, replaces the needle set's own prompts."""
         self.settings, self.tokenizer = settings, context.tokenizer()
         questions = load_questions(context, name)
+        context.asks_listed_questions("needles")
         self.builtin_set = name if context.record("needles").place == "built-in" else None
         self.wording = wording or context.wording(
             "nolima_wording.toml", "nolima", _PLACEHOLDERS, WORDING, _read_upstream_wording

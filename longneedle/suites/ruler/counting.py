@@ -49,7 +49,7 @@ def _numbered(words: list[str]) -> str:
 
 
 class CommonWords(RulerTask):
-    reply_room = 120
+    reply_room, rows_share_text = 120, False
 
     def __init__(self, context: Context, settings: CommonWordsSettings, task: str) -> None:
         super().__init__(context, settings, task)
@@ -132,7 +132,7 @@ class CommonWords(RulerTask):
 
 
 class FrequentWords(RulerTask):
-    reply_room = 50
+    reply_room, rows_share_text = 50, False
 
     def __init__(self, context: Context, settings: FrequentWordsSettings, task: str) -> None:
         super().__init__(context, settings, task)

@@ -35,6 +35,7 @@ class QuestionAnswering(RulerTask):
         super().__init__(context, settings, task)
         name, read, pin = _SETS[task]
         self.documents, self.groups, listed = context.required_source(name, read, pin)
+        context.asks_listed_questions(name)
         self.questions = [
             question
             for question in listed

@@ -168,9 +168,8 @@ class VtcTask(Task):
                 context, settings, task
             )
         self._changes["style"] = {"quality": quality} if context.recipe.official else {}
-        inner = self._inner
-        self.splits, self.row_bytes, self.clues = inner.splits, inner.row_bytes, inner.clues
-        self.length_basis, self.columns = inner.length_basis, inner.columns | {"subtask": "string"}
+        self.describe_like(self._inner)
+        self.columns = self.columns | {"subtask": "string"}
 
     def rows(self, split: str, start: int, stop: int) -> Iterator[Row]:
         for row in self._inner.rows(split, start, stop):
@@ -184,6 +183,7 @@ def _reasoning(context: Context, settings: VtcSettings, task: str) -> Task:
         depths=settings.depths or _DEPTHS,
         language=settings.language,
         max_new_tokens=settings.max_new_tokens,
+        split=settings.split,
     )
     wording = {"system": "", "prompt": prompt}
     return nolima.Nolima(context.renaming(haystack="books"), own, "main", wording)

@@ -1,0 +1,19 @@
+"""Whole commands: ten times the rows, ten times the length, and two workers."""
+
+from pathlib import Path
+
+from benchmarks.timing import build_command
+
+
+def run(data: Path) -> None:
+    def build(config: str, rows: int, workers: int = 1) -> tuple[float, float]:
+        source = f"haystack={data / 'essays'}"
+        return build_command("ruler", config, "--source", source, "--samples", rows, "--workers", workers)
+
+    (base, few), (tenfold, many) = (build("niah_single_2_1m", rows) for rows in (500, 5000))
+    print(f"500 rows at 1m: {base:.0f} s and {few:.0f} MB")
+    print(f"ten times the rows: {tenfold / base:.1f} × the time, {many / few:.2f} × the memory")
+    shorter, _ = build("niah_single_2_104858", 5000)
+    print(f"ten times the length, up to 1m: {tenfold / shorter:.1f} × the time")
+    parallel, _ = build("niah_single_2_1m", 5000, workers=2)
+    print(f"two workers: {tenfold / parallel:.2f} × as fast as one, which takes {tenfold:.0f} s")
