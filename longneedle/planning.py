@@ -54,7 +54,9 @@ def expand(patterns: Sequence[str], known: Sequence[str], hint: str = "") -> lis
 
 def plan_configs(suite_name: str, patterns: Sequence[str], options: Options) -> list[Plan]:
     suite = get_suite(suite_name)
-    configs = expand(patterns or ["*"], suite.configs, f"Names are {suite.config_forms}.")
+    hint = f"Names are {suite.config_forms}."
+    matches = (expand([pattern], _candidates(suite, pattern), hint) for pattern in patterns or ["*"])
+    configs = list(dict.fromkeys(config for names in matches for config in names))
     if options.name and len(configs) > 1:
         raise LongneedleError(f"--name renames one config, and {len(configs)} are asked for.")
     _check_source_options(suite, options)
@@ -78,6 +80,15 @@ def plan_configs(suite_name: str, patterns: Sequence[str], options: Options) -> 
     if built_in := [name for name in used if used[name].place == "built-in"]:
         shared.say(f"Built-in {some(built_in)}: scores are not comparable with published ones.")
     return plans
+
+
+def _candidates(suite: Suite, pattern: str) -> Sequence[str]:
+    """The listed configs. A glob like `*_2k` may also end in a length that is not listed."""
+    if fnmatch.filter(suite.configs, pattern):
+        return suite.configs
+    ending = pattern.rpartition("_")[2]
+    resized = dict.fromkeys(f"{config.rpartition('_')[0]}_{ending}" for config in suite.configs)
+    return [*suite.configs, *(filter(suite.parse, resized) if is_glob(pattern) else ())]
 
 
 def _check_source_options(suite: Suite, options: Options) -> None:

@@ -6,17 +6,18 @@ import threading
 import time
 
 import pytest
-import ray
-from ray.cluster_utils import Cluster
 
 import longneedle
 from longneedle.store import shards
 
+ray = pytest.importorskip("ray", reason="needs the ray extra")
 RECIPE = {"suite": "ruler", "configs": "niah_multikey_1_32k", "samples": 3000, "split": "train"}
 
 
 @pytest.fixture(scope="module")
 def cluster():
+    from ray.cluster_utils import Cluster
+
     node = {"num_cpus": 1, "object_store_memory": 100 << 20, "node_ip_address": "127.0.0.1"}
     nodes = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
     nodes.add_node(**node)

@@ -78,9 +78,9 @@ def test_all_13_tasks_on_real_files(tmp_path, upstream):
 
 
 def test_qa_is_left_out_of_a_glob_but_not_by_name(cli, tmp_path):
-    result = cli("build", "ruler", "*_4k", "--samples", 1, "--out", tmp_path)
+    result = cli("build", "ruler", "*_3k", "--samples", 1, "--out", tmp_path)
     assert len(result.out.splitlines()) == 11
-    assert "Left out for want of a source: qa_1_4k, qa_2_4k" in result.err
+    assert "Left out for want of a source: qa_1_3k, qa_2_3k" in result.err
     result = cli("build", "ruler", "qa_1_4k", "--out", tmp_path)
     assert result.code == 2 and "--source squad=PATH" in result.err
 

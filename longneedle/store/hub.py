@@ -44,8 +44,8 @@ def hub_errors(repository: str, writing: bool = False) -> Iterator[None]:
             )
         else:
             reason = f"it answered {status}" if status else brief(cause)
-            kept = " The last release is whole." if writing else ""
-            message = f"The Hub failed for {repository}: {reason}.{kept} Run the command again."
+            state = "The last release is whole" if writing else "No local folder has that name"
+            message = f"The Hub failed for {repository}: {reason}. {state}. Try again."
         raise LongneedleError(message) from None
 
 

@@ -21,7 +21,7 @@ _MARKERS = "os^DvPX*"
 def _axes(width: float, height: float, title: str) -> Any:
     figure = require("matplotlib.figure", "report").Figure((width, height), layout="constrained")
     axes = figure.subplots()
-    axes.set_title(title, fontsize=10, parse_math=False)
+    axes.set_title(title.replace(": ", "\n", 1), fontsize=10, parse_math=False)
     return axes
 
 
