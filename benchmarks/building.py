@@ -59,7 +59,9 @@ def _measure(case: Case) -> str:
         with tempfile.TemporaryDirectory() as out:
             longneedle.build(suite, config, out=out, **options)
 
-    ours, least = (seconds(work) / plan.entry.rows for work in (build, floor))
+    # In turns, so that a slow spell of the machine falls on both.
+    turns = [(seconds(build, 1), seconds(floor, 1)) for _ in range(4)]
+    ours, least = (min(times) / plan.entry.rows for times in zip(*turns, strict=True))
     theirs = seconds(lambda: [sum(map(count, make())) for make in assemblers]) / len(assemblers)
     return (
         f"| {suite} `{config}` | {plan.entry.rows} | {ours * 1000:.1f} "

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -32,8 +33,10 @@ def run(data: Path) -> None:
                 writer.write_table(pa.Table.from_pylist(batch))
         print(f"{Path(folder, 'rows.jsonl').stat().st_size / 1e9:.1f} GB as JSONL")
         for name in ("rows.jsonl", "rows.parquet"):
-            for label, kept in (("every row", []), ("to 128k", ["--set", "max_context_size=128k"])):
-                took, peak = build_command(
-                    "mrcr", "all", "--source", f"rows={folder}/{name}", *kept
-                )
-                print(f"{name}, keeping {label}: {theirs / took:.1f} × as fast, {peak:.0f} MB")
+            path = Path(folder, name)
+            options = Options(sources={"rows": path})
+            choosing = seconds(partial(plan_configs, "mrcr", ["all"], options), 1)
+            print(f"{name}: measuring and choosing the rows, {theirs / choosing:.1f} × as fast")
+            for label, kept in (("to 128k", ["--set", "max_context_size=128k"]), ("all", [])):
+                took, peak = build_command("mrcr", "all", "--source", f"rows={path}", *kept)
+                print(f"  whole command, keeping {label}: {theirs / took:.1f} ×, {peak:.0f} MB")

@@ -8,7 +8,9 @@ from benchmarks.timing import build_command
 def run(data: Path) -> None:
     def build(config: str, rows: int, workers: int = 1) -> tuple[float, float]:
         source = f"haystack={data / 'essays'}"
-        return build_command("ruler", config, "--source", source, "--samples", rows, "--workers", workers)
+        return build_command(
+            "ruler", config, "--source", source, "--samples", rows, "--workers", workers
+        )
 
     (base, few), (tenfold, many) = (build("niah_single_2_1m", rows) for rows in (500, 5000))
     print(f"500 rows at 1m: {base:.0f} s and {few:.0f} MB")

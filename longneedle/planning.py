@@ -55,7 +55,9 @@ def expand(patterns: Sequence[str], known: Sequence[str], hint: str = "") -> lis
 def plan_configs(suite_name: str, patterns: Sequence[str], options: Options) -> list[Plan]:
     suite = get_suite(suite_name)
     hint = f"Names are {suite.config_forms}."
-    matches = (expand([pattern], _candidates(suite, pattern), hint) for pattern in patterns or ["*"])
+    matches = (
+        expand([pattern], _candidates(suite, pattern), hint) for pattern in patterns or ["*"]
+    )
     configs = list(dict.fromkeys(config for names in matches for config in names))
     if options.name and len(configs) > 1:
         raise LongneedleError(f"--name renames one config, and {len(configs)} are asked for.")

@@ -44,17 +44,25 @@ class Sampler:
     def shuffled(self, items: Sequence[T]) -> list[T]:
         return self.sample(items, len(items))
 
-    def permutation(self, size: int) -> Indices:
-        """A bulk shuffle: one draw keys SplitMix64, since NumPy's generators may change."""
-        index = np.arange(size, dtype=np.uint64)
-        keys = (index + np.uint64(self.below(2**53))) * np.uint64(0x9E3779B97F4A7C15)
+    def _bits(self, size: int) -> NDArray[np.uint64]:
+        """Draws in bulk: one draw keys SplitMix64, since NumPy's generators may change."""
+        start = self.below(2**53)
+        bits = np.arange(start, start + size, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
         for shift, multiplier in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            keys ^= keys >> np.uint64(shift)
-            keys *= np.uint64(multiplier)
+            bits ^= bits >> np.uint64(shift)
+            bits *= np.uint64(multiplier)
+        return bits
+
+    def lowercase_words(self, count: int, letters: int) -> list[str]:
+        codes = (self._bits(count * letters) >> np.uint64(32)) % np.uint64(26) + np.uint64(ord("a"))
+        return codes.astype(np.uint32).view(f"U{letters}").tolist()
+
+    def permutation(self, size: int) -> Indices:
+        keys = self._bits(size)
         # The index rides in the low bits: no two keys tie, and a plain sort carries it along.
         low_bits = np.uint64((1 << size.bit_length()) - 1)
         keys &= ~low_bits
-        keys |= index
+        keys |= np.arange(size, dtype=np.uint64)
         keys.sort()
         keys &= low_bits
         return keys.view(np.int64)

@@ -11,17 +11,17 @@ from longneedle.store import shards
 # A change here changes users' rows: raise the suite's version with it.
 PINNED = {
     ("needlebench_v2", "atc_16"): "a27afdee478eec56",
-    ("needlebench_v2", "single_en_4k"): "434afe811b9ac3a1",
-    ("needlebench_v2", "multi_retrieval_zh_4k"): "1b7d5bef39596cba",
-    ("needlebench_v2", "multi_reasoning_en_4k"): "53440053f528eac3",
+    ("needlebench_v2", "single_en_4k"): "af379acf144c37bc",
+    ("needlebench_v2", "multi_retrieval_zh_4k"): "76752a7dc51873af",
+    ("needlebench_v2", "multi_reasoning_en_4k"): "5860a093774511ce",
     ("ruler", "niah_multiquery_4k"): "b3e64f0089651186",
     ("ruler", "niah_multikey_3_4k"): "59299504d268c40e",
     ("ruler", "vt_4k"): "81ec95a0f2cd2034",
     ("ruler", "cwe_4k"): "a438edacf992c59b",
-    ("ruler", "fwe_4k"): "865c03a26cd7c7ac",
-    ("nolima", "hard_250"): "47bea6f7df6cc0f3",
+    ("ruler", "fwe_4k"): "74a0a16b8debed02",
+    ("nolima", "hard_250"): "d9bb3b528d05bd5a",
     ("mrcr", "4needle_8k"): "0250dc1a081d5940",
-    ("vtcbench_wild", "default"): "e5e197587e999a85",
+    ("vtcbench_wild", "default"): "bed8c9571bdffd59",
 }
 
 

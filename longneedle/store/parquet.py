@@ -35,12 +35,12 @@ def arrow_schema(columns: Columns) -> pa.Schema:
 
 
 def _table(rows: list[Row], contents: list[bytes], schema: pa.Schema) -> pa.Table:
-    """The messages are put together from buffers, which spares a copy and a check of each."""
+    """Here `messages` holds only roles. The contents go in as one buffer, copied once."""
     ends = np.cumsum([0, *map(len, contents)], dtype=np.int64)
     texts = pa.LargeStringArray.from_buffers(
         len(contents), pa.py_buffer(ends), pa.py_buffer(b"".join(contents))
     )
-    roles = pa.array([message["role"] for row in rows for message in row["messages"]], pa.string())
+    roles = pa.array([role for row in rows for role in row["messages"]], pa.string())
     field, position = schema.field("messages"), schema.get_field_index("messages")
     messages = pa.ListArray.from_arrays(
         np.cumsum([0, *(len(row["messages"]) for row in rows)], dtype=np.int32),
@@ -57,7 +57,8 @@ def batches(rows: Iterable[Row], schema: pa.Schema, digests: list[str]) -> Itera
     for row in rows:
         encoded = encoded_contents(row)  # Once, for the hash and for Arrow.
         digests.append(row_digest(row, encoded))
-        batch.append(row)
+        # The text is let go now, so that the next row's reuses its memory.
+        batch.append(row | {"messages": [message["role"] for message in row["messages"]]})
         contents += encoded
         size += sum(map(len, encoded)) + _BYTES_A_NEEDLE * len(row["needles"])
         size += sum(len(image["bytes"]) for image in row.get("images", ()))

@@ -12,7 +12,7 @@ from longneedle.text.prompt import Counted, Part
 from longneedle.text.sentences import SPACES, sentence_ends
 from longneedle.text.tokenizer import Tokenizer
 
-_BLOCK = 160  # Characters between marks: shorter blocks index slower and join faster.
+_BLOCK = 120  # Characters between marks: shorter blocks index slower and join faster.
 _ANCHOR_REACH = 400
 _LOOKAHEAD = 2000
 _MOST_CHARACTERS_A_TOKEN = 200

@@ -1,7 +1,7 @@
 """Filler made of whole items, each counted once, and fitted to a budget by their number."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -32,16 +32,15 @@ class _Texts:
         )
 
     def joined(self, order: Indices, start: int, stop: int) -> str:
-        pieces = self._units.take(order[start:stop])
-        if len(self._labels):
-            pairs = np.empty(len(pieces), [("", self._labels.dtype), ("", pieces.dtype)])
-            pairs["f0"], pairs["f1"] = self._labels[start:stop], pieces
-            pieces = pairs
-        if self._padded:
-            return pieces.tobytes().translate(None, b"\0").decode()
-        return "".join(
-            chain.from_iterable(pieces.tolist()) if len(self._labels) else pieces.tolist()
-        )
+        pieces, labels = self._units.take(order[start:stop]), self._labels[start:stop]
+        if not self._padded:
+            texts = np.stack((labels, pieces), axis=1).ravel() if len(labels) else pieces
+            return "".join(texts.tolist())
+        if len(labels):
+            pieces = np.hstack(
+                [each.view(np.uint8).reshape(len(each), -1) for each in (labels, pieces)]
+            )
+        return pieces.tobytes().translate(None, b"\0").decode()
 
 
 class ItemList:
@@ -123,9 +122,16 @@ class ItemList:
 
 
 def fit_count(
-    costs: Indices, budget: int, overhead: int, attempt: Callable[[int], tuple[T, int]]
+    costs: Indices,
+    budget: int,
+    overhead: int,
+    attempt: Callable[[int], tuple[T, int]],
+    tolerance: int = 0,
 ) -> tuple[T, int]:
-    """The attempt with as many items as fit. `costs[n]` estimates what `n` items add."""
+    """The attempt with as many items as fit, or one within `tolerance` tokens of the budget.
+
+    `costs[n]` estimates what `n` items add.
+    """
     low, high = -1, len(costs)
     best, goal = None, budget - overhead
     while high - low > 1:
@@ -136,7 +142,7 @@ def fit_count(
             high = count
             continue
         low, best = count, (result, tokens)
-        if count + 1 < len(costs) and goal < costs[count + 1]:
+        if budget - tokens <= tolerance or (count + 1 < len(costs) and goal < costs[count + 1]):
             break
     if best is None:
         raise too_short(tokens - budget)

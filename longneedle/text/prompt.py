@@ -37,22 +37,19 @@ def text_of(part: Part) -> str:
 
 def count_parts(tokenizer: Tokenizer, parts: Iterable[Part]) -> int:
     """The exact count of the parts' concatenation."""
-    filled = [part for part in parts if text_of(part)]
-    total, previous = 0, ""
+    filled = [(part, text) for part in parts if (text := text_of(part))]
+    total = 0
     window: list[str] = []
-    for index, part in enumerate(filled):
-        text = text_of(part)
-        following = text_of(filled[index + 1]) if index + 1 < len(filled) else ""
+    for index, (part, text) in enumerate(filled):
         if (
-            isinstance(part, Counted)
-            and tokenizer.is_anchor(previous, text)
-            and tokenizer.is_anchor(text, following)
+            type(part) is Counted
+            and (index == 0 or tokenizer.is_anchor(filled[index - 1][1], text))
+            and (index + 1 == len(filled) or tokenizer.is_anchor(text, filled[index + 1][1]))
         ):
             total += part.tokens + (tokenizer.count("".join(window)) if window else 0)
             window = []
         else:
             window.append(text)
-        previous = text
     return total + tokenizer.count("".join(window))
 
 

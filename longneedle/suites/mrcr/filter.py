@@ -35,9 +35,9 @@ def _measure(files: Sequence[RowFile], counts: list[int], tokenizer: Tokenizer) 
     known: dict[tuple[int, int], int] = {}
 
     def count(text: str) -> int:
-        if (key := (len(text), hash(text))) not in known:
-            known[key] = tokenizer.count(text)
-        return known[key]
+        if (tokens := known.get(key := (len(text), hash(text)))) is None:
+            tokens = known[key] = tokenizer.count(text)
+        return tokens
 
     measured = []
     with progress_bar("measuring rows", None) as bar:

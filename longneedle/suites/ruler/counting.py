@@ -1,10 +1,10 @@
 """RULER's two counting tasks: common words in a numbered list, and frequent coded words."""
 
+import math
 import re
 from bisect import bisect_right
 from collections import Counter
 from itertools import islice
-from string import ascii_lowercase
 from typing import Annotated
 
 import numpy as np
@@ -19,7 +19,7 @@ from longneedle.suites.context import Context
 from longneedle.suites.reading import read_prompt
 from longneedle.suites.ruler.sources import load_wording, load_words
 from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask
-from longneedle.text.budget import too_short
+from longneedle.text.budget import SLACK, too_short
 from longneedle.text.items import ItemList, fit_count, running_total
 from longneedle.text.prompt import Frame, Needle, Part, count_prompt
 
@@ -142,7 +142,9 @@ class FrequentWords(RulerTask):
         # Rank k occurs in proportion to k^-alpha. Rounding hides how maths libraries differ.
         ranks = range(1, (settings.vocab_size or max(self.length // 50, 5)) + 1)
         weights = [round(rank**-settings.alpha, 12) for rank in ranks]
-        self.weights = np.array(weights[: max(sum(w * self.length >= 1 for w in weights), 5)])
+        most_dots = self.length / math.fsum(weights)  # Every word has at least one token.
+        self.weights = np.array(weights[: max(sum(w * most_dots >= 1 for w in weights), 5)])
+        self.dot_costs = np.arange(self.length) * max(self.tokenizer.count(f" {_DOTS}"), 1)
 
     def _counts(self, scale: int) -> Indices:
         counts = (self.weights * scale).astype(np.int64)
@@ -152,9 +154,9 @@ class FrequentWords(RulerTask):
 
     def row(self, cell: OneLength, sample: int) -> Row:
         sampler, filler = self.stream("needles", sample), self.stream("filler", sample)
-        drawn = {_DOTS: None}
-        while len(drawn) < len(self.weights):
-            drawn[sampler.string(ascii_lowercase, self.letters)] = None
+        drawn = dict.fromkeys([_DOTS, *sampler.lowercase_words(4, self.letters)])
+        while missing := len(self.weights) - len(drawn):
+            drawn |= dict.fromkeys(sampler.lowercase_words(missing, self.letters))
         words = list(drawn)
         answers = {rank: words[rank] for rank in (1, 2, 3)}
         items = ItemList(self.tokenizer, words, " ")
@@ -173,9 +175,9 @@ class FrequentWords(RulerTask):
             parts = items.parts(order, _first_occurrences(order, answers))
             return parts, count_prompt(self.tokenizer, frame, parts)
 
-        # The dots take up what the words leave, to the token.
-        costs = np.arange(self.length) * max(int(items.tokens[0]), 1)
-        fitted = fit_count(costs, budget, bare + int(counts @ items.tokens), attempt)
+        # The dots take up what the words leave, less a margin for the list's two ends.
+        overhead = bare + int(counts @ items.tokens) + SLACK // 4
+        fitted = fit_count(self.dot_costs, budget, overhead, attempt, tolerance=SLACK)
         return self.columns_of(frame, fitted, prefix, list(answers.values()))
 
 
