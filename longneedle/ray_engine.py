@@ -2,9 +2,11 @@
 
 import contextlib
 import logging
+import socket
 import uuid
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from longneedle.engines import Engine, Progress
 from longneedle.errors import LongneedleError, brief, require
@@ -25,10 +27,22 @@ def _write(key: str, shared: list[Any], span: Span) -> int:
     return span.stop - span.start
 
 
+def _check_reachable(address: str) -> None:
+    """Ray itself retries a wrong address for minutes."""
+    try:
+        place = urlsplit(address if "://" in address else f"//{address}")
+        if place.port:  # "auto" has none.
+            socket.create_connection((place.hostname, place.port), timeout=5).close()
+    except (OSError, ValueError) as error:
+        raise LongneedleError(f"Cannot reach Ray at {address}: {brief(error)}.") from None
+
+
 class RayEngine(Engine):
     def __init__(self, workers: int | None, address: str | None) -> None:
         self._ray: Any = require("ray", "ray")
         self._workers, self._address, self._started = workers, address, False
+        if address:
+            _check_reachable(address)
 
     def _connect(self) -> None:
         if self._ray.is_initialized():  # The caller's own connection is used, and left open.

@@ -24,6 +24,8 @@ os.environ |= {
     "HF_EVALUATE_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps Ray on loopback.
+    "RAY_USAGE_STATS_ENABLED": "0",
 }
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import threading
 import time
 
@@ -66,3 +67,12 @@ def test_writing_to_s3(request):
     out = f"{url}/{time.time_ns()}"
     assert longneedle.build(**RECIPE, out=out, engine="ray", ray_address=cluster) == local
     assert longneedle.verify(out)["ok"]
+
+
+def test_a_wrong_address_is_refused_at_once(cli, tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        port = unused.getsockname()[1]
+    arguments = ["--engine", "ray", "--ray-address", f"127.0.0.1:{port}"]
+    result = cli("build", "needlebench_v2", "atc_2", *arguments, "--out", tmp_path / "out")
+    assert result.code == 2 and "Cannot reach Ray" in result.err
