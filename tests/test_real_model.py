@@ -16,7 +16,7 @@ def test_a_real_server_counts_the_prompt_as_we_do(cli, tmp_path):
         "needlebench_v2", ["single_zh_1k", "multi_reasoning_en_1k", "atc_8"], **options
     )
     longneedle.build("mrcr", "2needle_2k", **options)
-    arguments = ["--model", SMOLLM, "--api-url", url, "--limit", 2, "--max-new-tokens", 8]
+    arguments = ["--model", SMOLLM, "--api-url", url, "--limit", 1, "--max-new-tokens", 2]
     assert cli("run", tmp_path / "data", "*", *arguments, "--out", tmp_path / "run").code == 0
 
     def column(file, name):

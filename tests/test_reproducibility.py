@@ -1,10 +1,13 @@
 import hashlib
 import json
+import pickle
 
 import pytest
 from helpers import prompt, python, snapshot, stored_rows
 
 import longneedle
+from longneedle.options import Options
+from longneedle.planning import plan_configs
 from longneedle.sampler import Sampler
 from longneedle.store import shards
 
@@ -90,3 +93,9 @@ def test_the_bulk_shuffle_is_even():
     orders = [tuple(sampler.permutation(3)) for _ in range(6000)]
     assert all(900 < orders.count(order) < 1100 for order in set(orders))
     assert len(set(orders)) == 6
+
+
+@pytest.mark.parametrize(("suite", "config"), PINNED)
+def test_a_worker_gets_a_task_that_makes_the_same_rows(suite, config):
+    [plan] = plan_configs(suite, [config], Options(samples=2))
+    assert pickle.loads(pickle.dumps(plan)).row(1) == plan.row(1)

@@ -152,7 +152,7 @@ class Context:
     def required_source(self, name: str, read: Reader[T], pin: Pin, **options: Any) -> T:
         if not self.has_file(name):
             raise MissingSource(
-                f"{self.recipe.config} has no built-in {name}. "
+                f"{self.recipe.suite} has no built-in {name} source. "
                 f"Pass --official, or --source {name}=PATH."
             )
         return self.source(name, read, pin, **options)  # type: ignore[return-value]
