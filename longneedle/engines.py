@@ -16,6 +16,8 @@ from longneedle.store.shards import ShardJob, Span
 
 Progress = Callable[[int], object]
 _MOST_WORKERS = 1024
+# glibc would hand each long row's memory back to the system, and fault it in again for the next.
+_KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 
 
 class Engine(ABC):
@@ -51,7 +53,7 @@ class _LocalEngine(Engine):
             return
         from loky import get_reusable_executor
 
-        pool = get_reusable_executor(self.workers, initializer=_die_with_parent)
+        pool = get_reusable_executor(self.workers, initializer=_die_with_parent, env=_KEEP_HEAP)
         # The job holds the indexed haystack, so each worker reads it once, not once a shard.
         with tempfile.TemporaryDirectory() as scratch:
             path = Path(scratch, "job.pickle")

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,12 @@ def _coverage(layout: Layout, page: int, positions: Any) -> Any:
     return canvas.reshape(height, width)
 
 
+@lru_cache(maxsize=8)
+def _ramp(paper: str, ink: str) -> bytes:
+    ends = (list(bytes.fromhex(colour[1:])) for colour in (paper, ink))
+    return np.rint(np.linspace(next(ends), next(ends), 256)).astype(np.uint8).tobytes()
+
+
 def draw(layout: Layout) -> Iterator[Any]:
     """Each page as an RGB image."""
     from PIL import Image
@@ -61,11 +68,16 @@ def draw(layout: Layout) -> Iterator[Any]:
     shades = [box for span in text.shaded for box in layout.boxes(*span)]
     stops = [*layout.page_starts[1:], len(grey)]
     for page, (start, stop) in enumerate(zip(layout.page_starts, stops, strict=True)):
+        inked = ~text.is_space[start:stop]
+        if not (text.grey or text.shaded):  # One colour on one colour is a palette, not a blend.
+            image = Image.fromarray(_coverage(layout, page, start + np.flatnonzero(inked)))
+            image.putpalette(_ramp(style.background, style.text_color))
+            yield image.convert("RGB")
+            continue
         image = Image.new("RGB", (style.page_width, layout.heights[page]), style.background)
         for box in shades:
             if box.page == page:
                 image.paste(_SHADE, box[1:])
-        inked = ~text.is_space[start:stop]
         for colour, chosen in ((style.text_color, ~grey[start:stop]), (_GREY, grey[start:stop])):
             if len(positions := start + np.flatnonzero(inked & chosen)):
                 image.paste(colour, mask=Image.fromarray(_coverage(layout, page, positions)))
