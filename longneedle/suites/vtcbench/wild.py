@@ -125,7 +125,7 @@ SUITE = dataclasses.replace(
     vtcbench.SUITE,
     name="vtcbench_wild",
     title="VTCBench-Wild",
-    summary="a 2,200-row snapshot of VTCBench in many page styles",
+    summary="one snapshot of VTCBench, in many page styles",
     configs=["default"],
     config_forms="default, with the splits Retrieval, Reasoning and Memory",
     parse=lambda config: (WildSettings, {}) if config == "default" else None,
