@@ -85,9 +85,13 @@ def _storage_errors(location: Location) -> Iterator[None]:
         ) from None
 
 
-def _unwritten(plan: Plan, location: Location, manifest: Manifest) -> list[Span]:
+def _already_built(plan: Plan, manifest: Manifest) -> Entry | None:
     old = manifest.configs.get(plan.name)
-    if old and old.fingerprint() == plan.entry.fingerprint():
+    return old if old and old.fingerprint() == plan.entry.fingerprint() else None
+
+
+def _unwritten(plan: Plan, location: Location, manifest: Manifest) -> list[Span]:
+    if _already_built(plan, manifest):
         return []
     staged = set(location.names(folder.staging_folder(plan.name, plan.entry)))
     return [span for span in spans(plan.task) if span.file not in staged]
@@ -96,9 +100,8 @@ def _unwritten(plan: Plan, location: Location, manifest: Manifest) -> list[Span]
 def _write_config(plan: Plan, location: Location, manifest: Manifest, engine: Engine) -> Entry:
     staging = folder.staging_folder(plan.name, plan.entry)
     folder.drop_leftovers(location, plan.name, staging)
-    old = manifest.configs.get(plan.name)
-    same = old and old.fingerprint() == plan.entry.fingerprint()
-    if old and same and not folder.damaged_files(location, old):
+    old = _already_built(plan, manifest)
+    if old and not folder.damaged_files(location, old):
         location.remove(staging)
         return old
     job = ShardJob(plan.name, plan.task, location, staging)

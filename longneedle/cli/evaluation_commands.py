@@ -60,7 +60,7 @@ def run(args: Namespace) -> int:
 
 
 def _cost(rows: list[dict[str, Any]], request: Any) -> str:
-    replies = sum(request.max_new_tokens or row["max_new_tokens"] for row in rows)
+    replies = sum(map(request.reply_room, rows))
     prompts = f"{sum(row['n_tokens'] or 0 for row in rows):,} prompt tokens"
     if uncounted := sum(row["n_tokens"] is None for row in rows):
         prompts += f" (and {uncounted:,} rows built with no tokenizer)"

@@ -42,7 +42,7 @@ def _start_folder(out: Path, script: str) -> None:
 
 def _scoring_columns(selection: Selection, row: Row) -> Row:
     columns = {name: row[name] for name in ("id", "answers", "metric", "metric_kwargs")}
-    return columns | {"max_new_tokens": selection.request.max_new_tokens or row["max_new_tokens"]}
+    return columns | {"max_new_tokens": selection.request.reply_room(row)}
 
 
 def write_lm_eval(selection: Selection, out: Path) -> str:

@@ -36,14 +36,20 @@ class RequestSettings(msgspec.Struct, frozen=True):
     def path(self) -> str:
         return "/chat/completions" if self.mode == "chat" else "/completions"
 
+    @property
+    def unsent_columns(self) -> list[str]:
+        return ["images"] if self.text_only else []
+
+    def reply_room(self, row: Row) -> int:
+        return self.max_new_tokens or row["max_new_tokens"]
+
     def sends_images(self, row: Row) -> bool:
         return "images" in row and not self.text_only
 
     def body(self, row: Row) -> dict[str, Any]:
-        room = self.max_new_tokens or row["max_new_tokens"]
         body: dict[str, Any] = {"model": self.model, "temperature": 0}
         if "max_completion_tokens" not in self.extra:
-            body["max_tokens"] = room
+            body["max_tokens"] = self.reply_room(row)
         if self.mode == "chat":
             body["messages"] = self.messages(row)
         else:

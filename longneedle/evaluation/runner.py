@@ -44,9 +44,8 @@ class Job(NamedTuple):
 
     def whole_rows(self, chosen: Sequence[Row]) -> Iterator[Row]:
         ids = {row["id"] for row in chosen}
-        without = ["images"] if self.run.request.text_only else []
         for config in dict.fromkeys(row["config"] for row in chosen):
-            for row in self.dataset.rows(config, without):
+            for row in self.dataset.rows(config, self.run.request.unsent_columns):
                 if row["id"] in ids:
                     ids.remove(row["id"])
                     yield row

@@ -19,7 +19,7 @@ from longneedle.evaluation.run_folder import RunFolder
 from longneedle.rows import Row
 from longneedle.scoring.aggregate import Curve, Figure, Summary, grouped, mean, points_by
 from longneedle.sources.licences import SourceRecord
-from longneedle.store.manifest import Entry, signature
+from longneedle.store.manifest import Entry, signature, sources_of
 from longneedle.store.reading import StoredDataset
 from longneedle.suites import get_suite
 
@@ -72,9 +72,7 @@ class Scored:
         return signature(list(self.entries.values()))
 
     def sources(self) -> list[tuple[str, SourceRecord]]:
-        return list(
-            dict.fromkeys(pair for e in self.entries.values() for pair in e.sources.items())
-        )
+        return sources_of(self.entries.values())
 
     def config_means(self) -> list[Figure]:
         by_config = grouped(self.rows, "config")

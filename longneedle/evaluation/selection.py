@@ -18,7 +18,7 @@ class Selection(NamedTuple):
     request: RequestSettings
 
     def rows(self, config: str) -> Iterator[Row]:
-        return self.dataset.rows(config, ["images"] if self.request.text_only else [])
+        return self.dataset.rows(config, self.request.unsent_columns)
 
     def all_rows(self) -> Iterator[Row]:
         return (row for config in self.entries for row in self.rows(config))

@@ -7,7 +7,7 @@ from typing import Any
 
 from longneedle.rows import Columns
 from longneedle.sources.licences import LICENCES, UNSTATED, strictest
-from longneedle.store.manifest import Entry, Manifest, signature
+from longneedle.store.manifest import Entry, Manifest, signature, sources_of
 from longneedle.suites import SUITE_MODULES, get_suite
 
 CANARY = "longneedle canary 7c1f0e52-5b0d-4c8e-9a53-e2d64b7f31a9"
@@ -15,8 +15,7 @@ _KEPT_BELOW = "<!-- longneedle rewrites this card down to here. Text below is ke
 
 
 def licence_of(manifest: Manifest) -> str:
-    entries = manifest.configs.values()
-    return strictest(source.licence for entry in entries for source in entry.sources.values())
+    return strictest(source.licence for _, source in sources_of(manifest.configs.values()))
 
 
 def _features(columns: Columns) -> list[dict[str, Any]]:
@@ -115,14 +114,13 @@ def render_card(
     if not entries:
         return f"---\nconfigs: []\n---\nA build of this dataset is under way.\n{ending}"
     suites = {entry.recipe.suite for entry in entries.values()}
-    sources = [pair for entry in entries.values() for pair in entry.sources.items()]
     return (
         _template().render(
             header=_header(manifest, previous_header),
             entries=entries,
             suites=[get_suite(name) for name in SUITE_MODULES if name in suites],
             signatures={name: signature([entry]) for name, entry in entries.items()},
-            sources=list(dict.fromkeys(sources)),
+            sources=sources_of(entries.values()),
             notes=list(dict.fromkeys(note for entry in entries.values() for note in entry.notes)),
             columns=list(
                 dict.fromkeys(name for entry in entries.values() for name in entry.columns)

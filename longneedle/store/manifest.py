@@ -1,6 +1,6 @@
 """`longneedle.json`: how each config was made, and what its files hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -79,6 +79,11 @@ def parse_manifest(data: bytes, where: object) -> Manifest:
         if not entry.files or any(not shard.path.startswith(f"{name}/") for shard in entry.files):
             raise LongneedleError(f"{where} lists no files for {name}, or another's. Restore it.")
     return manifest
+
+
+def sources_of(entries: Iterable[Entry]) -> list[tuple[str, SourceRecord]]:
+    """Each named source of these configs, once."""
+    return list(dict.fromkeys(pair for entry in entries for pair in entry.sources.items()))
 
 
 def signature(entries: Sequence[Entry]) -> str:

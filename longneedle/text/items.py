@@ -94,8 +94,7 @@ class ItemList:
 
         In a numbered list a needle's text is an item; otherwise it is a whole entry.
         """
-        before = np.zeros(len(order) + 1, dtype=np.int64)
-        np.cumsum(self.tokens[order], out=before[1:])
+        before = running_total(self.tokens[order])
         if self._labels:
             before += self.label_tokens[: len(before)]
         parts: list[Part] = []
