@@ -8,40 +8,38 @@ import random
 import string
 import uuid
 from collections.abc import Callable
-from typing import Any
 
 from nltk.tokenize.punkt import PunktSentenceTokenizer
 
-from longneedle.rows import split_context
+from longneedle.core.rows import Row
 
-Row = dict[str, Any]
 Assemble = Callable[[], list[str]]
 
 
 def _planted(row: Row, pieces: list[str], separator: str) -> list[str]:
-    for needle in row["needles"]:
-        pieces.insert(random.randrange(len(pieces)), needle["text"])
-    before, _, after = split_context(row)
+    for needle in row.needles:
+        pieces.insert(random.randrange(len(pieces)), needle.text)
+    before, _, after = row.split_context()
     return [before + separator.join(pieces) + after]
 
 
 def prose(row: Row) -> Assemble:
-    words, splitter = split_context(row)[1].split(" "), PunktSentenceTokenizer()
+    words, splitter = row.split_context()[1].split(" "), PunktSentenceTokenizer()
     return lambda: _planted(row, splitter.tokenize(" ".join(words)), " ")
 
 
 def noise(row: Row) -> Assemble:
-    lines = split_context(row)[1].split("\n")
+    lines = row.split_context()[1].split("\n")
     return lambda: _planted(row, list(lines), "\n")
 
 
 def needles(row: Row) -> Assemble:
-    lines = split_context(row)[1].split("\n")
+    lines = row.split_context()[1].split("\n")
     opening = " ".join(lines[0].split()[:-3])
     keys = [line.split()[-3] for line in lines]
 
     def line() -> str:
-        if len(row["answers"][0]) == 7:
+        if len(row.answers[0]) == 7:
             return f"{opening} {random.choice(keys)} as {random.randint(10**6, 10**7 - 1)}."
         key, value = (uuid.UUID(int=random.getrandbits(128), version=4) for _ in range(2))
         return f"{opening} {key} as {value}."
@@ -50,7 +48,7 @@ def needles(row: Row) -> Assemble:
 
 
 def common_words(row: Row) -> Assemble:
-    listed = split_context(row)[1].split(" ")[1::2]
+    listed = row.split_context()[1].split(" ")[1::2]
     vocabulary = sorted(set(listed))
 
     def assemble() -> list[str]:
@@ -62,10 +60,10 @@ def common_words(row: Row) -> Assemble:
 
 
 def frequent_words(row: Row) -> Assemble:
-    dots = split_context(row)[1].count("...")
+    dots = row.split_context()[1].count("...")
 
     def assemble() -> list[str]:
-        size = row["target_tokens"] // 50
+        size = (row.target_tokens or 0) // 50
         codes = ["".join(random.choices(string.ascii_lowercase, k=6)) for _ in range(size)]
         words = [w for k, code in enumerate(["...", *codes], 1) for w in [code] * (dots // k**2)]
         random.shuffle(words)
@@ -75,7 +73,7 @@ def frequent_words(row: Row) -> Assemble:
 
 
 def documents(row: Row) -> Assemble:
-    texts = [text.partition("\n")[2] for text in split_context(row)[1].split("\n\nPassage ")]
+    texts = [text.partition("\n")[2] for text in row.split_context()[1].split("\n\nPassage ")]
 
     def assemble() -> list[str]:
         drawn = random.sample(texts, len(texts))
@@ -86,4 +84,4 @@ def documents(row: Row) -> Assemble:
 
 def as_stored(row: Row) -> Assemble:
     """For chats and conversations, where tokenising is all there is to charge."""
-    return lambda: [message["content"] for message in row["messages"]]
+    return lambda: [message["content"] for message in row.messages]

@@ -10,12 +10,13 @@ from typing import Any
 import longneedle
 from benchmarks import baselines
 from benchmarks.timing import seconds
-from longneedle.options import Options
-from longneedle.planning import plan_configs
+from longneedle.building.planning import plan_configs
+from longneedle.building.registry import SUITES
+from longneedle.core.options import Options
+from longneedle.core.rows import Row
 from longneedle.sources.files import file_sha256
 from longneedle.store.parquet import write_parquet
-from longneedle.store.shards import spans
-from longneedle.suites import get_suite
+from longneedle.store.shards import shard_ranges
 from longneedle.text.tokenizer_loading import load_tokenizer
 
 Case = tuple[str, str, Callable[[Any], baselines.Assemble], dict[str, Any]]
@@ -45,14 +46,19 @@ def _cases(data: Path) -> Iterator[Case]:
 def _measure(case: Case) -> str:
     suite, config, baseline, options = case
     [plan] = plan_configs(suite, [config], Options.from_keywords(options))
-    shards = [list(plan.task.rows(s.split, s.start, s.stop)) for s in spans(plan.task)]
-    count = load_tokenizer(get_suite(suite).tokenizer).count
-    assemblers = [baseline(row) for row in shards[0][:_BASELINE_ROWS]]
+    shards = [list(plan.rows.records(s.split, s.start, s.stop)) for s in shard_ranges(plan.rows)]
+    count = load_tokenizer(SUITES.get(suite).tokenizer).count
+    assemblers = [baseline(Row.from_record(row)) for row in shards[0][:_BASELINE_ROWS]]
 
     def floor() -> None:
         with tempfile.TemporaryDirectory() as out:
             for number, rows in enumerate(shards):
-                write_parquet(rows, plan.task, path := Path(out, f"{number}.parquet"))
+                write_parquet(
+                    rows,
+                    plan.rows.schema,
+                    path := Path(out, f"{number}.parquet"),
+                    plan.rows.rows_share_text,
+                )
                 file_sha256(path)
 
     def build() -> None:

@@ -13,11 +13,11 @@ from playwright.sync_api import sync_playwright
 
 import longneedle
 from benchmarks.timing import seconds
+from longneedle.core.rows import Row
 from longneedle.render import faces
 from longneedle.render.layout import Layout, Text
 from longneedle.render.pages import draw, encode
 from longneedle.render.style import Style
-from longneedle.rows import split_context
 
 _STYLE = Style()
 
@@ -53,7 +53,7 @@ def run(data: Path) -> None:
         raise SystemExit("This needs `chromium` on the PATH.")
     sources = {"haystack": data / "essays"}
     row = longneedle.generate("ruler", "niah_single_2_32k", samples=1, sources=sources)[0]
-    text, cores = split_context(row)[1], os.sched_getaffinity(0)
+    text, cores = Row.from_record(row).split_context()[1], os.sched_getaffinity(0)
     os.sched_setaffinity(0, {min(cores)})  # The browser inherits this.
     try:
         pages, ours = _ours(text), seconds(lambda: _ours(text), 5)

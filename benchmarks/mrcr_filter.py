@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.timing import build_command, seconds
-from longneedle.options import Options
-from longneedle.planning import plan_configs
+from longneedle.building.planning import plan_configs
+from longneedle.core.options import Options
+from longneedle.core.rows import Row
 from longneedle.suites.mrcr.row_files import upstream_record, write_upstream_rows
 from longneedle.text.tokenizer_loading import load_tokenizer
 
@@ -21,12 +22,16 @@ _ROWS, _CELLS = 2400, 24
 def run(data: Path) -> None:
     [plan] = plan_configs("mrcr", ["all"], Options())
     # Every 24 rows hold each bin and needle count once, so they stand for the whole file.
-    sample = [upstream_record(row) for row in plan.task.rows("test", 0, _CELLS)]
+    sample = [
+        upstream_record(row) for row in map(Row.from_record, plan.rows.records("test", 0, _CELLS))
+    ]
     count = load_tokenizer("o200k_base").count_messages
     theirs = seconds(lambda: [count(json.loads(row["prompt"])) for row in sample]) * _ROWS / _CELLS
     with tempfile.TemporaryDirectory() as folder:
-        write_upstream_rows(plan.task.rows("test", 0, _ROWS), Path(folder, "rows.jsonl"))
-        records = map(upstream_record, plan.task.rows("test", 0, _ROWS))
+        write_upstream_rows(
+            map(Row.from_record, plan.rows.records("test", 0, _ROWS)), Path(folder, "rows.jsonl")
+        )
+        records = map(upstream_record, map(Row.from_record, plan.rows.records("test", 0, _ROWS)))
         schema = pa.Table.from_pylist(sample[:1]).schema
         with pq.ParquetWriter(Path(folder, "rows.parquet"), schema) as writer:
             while batch := list(islice(records, _CELLS)):

@@ -1,23 +1,25 @@
 """Long-context benchmarks as exact, reproducible Hugging Face datasets.
 
-Only the names exported here and by `longneedle.scoring` are public.
+Only the names exported here and by
+`longneedle.scoring` and `longneedle.authoring` are public.
 """
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from longneedle.errors import LongneedleError
-from longneedle.version import __version__
+from longneedle.core.errors import LongneedleError
+from longneedle.core.version import __version__
 
 if TYPE_CHECKING:
-    from longneedle.building import build
+    from longneedle.building.build import build
+    from longneedle.building.generating import Generator, generate
+    from longneedle.building.publishing import push_to_hub
+    from longneedle.building.rebuilding import rebuild
+    from longneedle.building.verification import verify
     from longneedle.evaluation.scores import score
-    from longneedle.generating import generate
-    from longneedle.rebuilding import rebuild
-    from longneedle.store.publishing import push_to_hub
-    from longneedle.verification import verify
 
 __all__ = [
+    "Generator",
     "LongneedleError",
     "__version__",
     "build",
@@ -30,18 +32,19 @@ __all__ = [
 
 # Imported on first use, so that the command starts quickly.
 _MODULES = {
-    "build": "building",
-    "generate": "generating",
-    "push_to_hub": "store.publishing",
-    "rebuild": "rebuilding",
+    "Generator": "building.generating",
+    "build": "building.build",
+    "generate": "building.generating",
+    "push_to_hub": "building.publishing",
+    "rebuild": "building.rebuilding",
     "score": "evaluation.scores",
-    "verify": "verification",
+    "verify": "building.verification",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name == "scoring":
-        return importlib.import_module("longneedle.scoring")
+    if name in ("authoring", "scoring"):
+        return importlib.import_module(f"longneedle.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'longneedle' has no attribute {name!r}")
     return getattr(importlib.import_module(f"longneedle.{_MODULES[name]}"), name)

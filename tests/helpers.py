@@ -2,12 +2,14 @@ import json
 import os
 import subprocess
 import sys
+from uuid import uuid4
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import longneedle
+from longneedle.core.rows import ScoredRow
 from longneedle.text.tokenizer_loading import load_tokenizer
 
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -98,3 +100,10 @@ def python(*arguments, env=None, cwd=None):
     )
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stdout
+
+
+def scored_row(score, **fields):
+    """A made-up scored row. Fields that not every row has are its suite's columns."""
+    row = dict.fromkeys(ScoredRow.__struct_fields__) | {"status": "ok", "cluster": uuid4().hex}
+    extra = {name: fields.pop(name) for name in list(fields) if name not in row}
+    return ScoredRow(**row | fields | {"score": score, "extra": extra})

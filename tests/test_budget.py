@@ -8,11 +8,11 @@ from helpers import SMOLLM, tokenizer_or_skip
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longneedle.sampler import Sampler
+from longneedle.core.sampler import Sampler
 from longneedle.text.anchors import AT_SPACES, AT_SPACES_AND_PUNCTUATION, NOWHERE, anchors_for
 from longneedle.text.budget import Padding, fit_prompt, plant, unplant
 from longneedle.text.haystack import Haystack
-from longneedle.text.prompt import Frame, Needle, prompt_columns, text_of
+from longneedle.text.prompt import Frame, Needle, make_prompt, text_of
 from longneedle.text.sentences import sentence_ends
 
 TOKENIZERS = [
@@ -66,11 +66,11 @@ def test_count_is_exact_and_within_the_budget(name, chat, seed, budget, depths, 
     frame = Frame("Read this:\n", "\nWhat is the code?", "Be brief." if seed % 2 else "")
     start = haystack.draw_start(Sampler(seed))
     context, n_tokens = fit_prompt(haystack, start, needles, padding, frame, budget)
-    row = prompt_columns(frame, context)
-    assert n_tokens == tokenizer.count_messages(row["messages"])
+    row = make_prompt(frame, context, n_tokens)
+    assert n_tokens == tokenizer.count_messages(row.messages)
     assert budget - 16 <= n_tokens <= budget
     offset = len(frame.before)
-    spans = [(needle["start"] - offset, needle["end"] - offset) for needle in row["needles"]]
+    spans = [(needle.start - offset, needle.end - offset) for needle in row.needles]
     bare = unplant("".join(map(text_of, context)), spans, padding)
     assert haystack.text.startswith(bare, start)
 
@@ -108,9 +108,7 @@ def test_an_unknown_tokenizer_is_counted_in_full(tmp_path):
     frame = Frame("a ", " b")
     fitted = fit_prompt(haystack, 0, [Needle("cc.", depth=0.5)], Padding(" ", ""), frame, 2000)
     assert 1984 <= fitted.tokens <= 2000
-    assert fitted.tokens == tokenizer.count_messages(
-        prompt_columns(frame, fitted.context)["messages"]
-    )
+    assert fitted.tokens == tokenizer.count_messages(make_prompt(frame, *fitted).messages)
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 import longneedle
 from longneedle import scoring
-from longneedle.options import Options
-from longneedle.planning import plan_configs
+from longneedle.building.planning import plan_configs
+from longneedle.building.registry import SUITES
+from longneedle.core.options import Options
+from longneedle.core.rows import Row
 from longneedle.render.style import DrawingSettings
 from longneedle.scoring.boxed import last_boxed
-from longneedle.sources.wording import data_text
-from longneedle.suites import SUITE_MODULES, get_suite
 from longneedle.suites.mrcr.row_files import upstream_record
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 100))
@@ -99,7 +99,7 @@ def variants(value, path, text=None):
 def first_rows(suite, config, **options):
     [plan] = plan_configs(suite, [config], Options.from_keywords(options))
     for index in range(min(plan.entry.rows, 3)):
-        row = plan.row(index)
+        row = plan.record(index)
         for needle in row["needles"]:
             content = row["messages"][needle["message"]]["content"]
             assert content[needle["start"] : needle["end"]] == needle["text"]
@@ -107,7 +107,7 @@ def first_rows(suite, config, **options):
 
 @settings(max_examples=3 * ROUNDS)
 @given(
-    suite=st.sampled_from(list(SUITE_MODULES)),
+    suite=st.sampled_from(SUITES.names()),
     pieces=st.lists(
         st.sampled_from(
             [*"_km0129*[-٣ \n", "atc", "vt", "main", "needle", "all", "single_en", "9" * 30]
@@ -117,7 +117,7 @@ def first_rows(suite, config, **options):
     ),
 )
 def test_config_names(suite, pieces):
-    parsed = get_suite(suite).parse("".join(pieces))
+    parsed = SUITES.get(suite).parse_name("".join(pieces))
     if parsed is None and not re.search(r"[*?\[]", "".join(pieces)):
         with pytest.raises(longneedle.LongneedleError, match="Unknown config"):
             plan_configs(suite, ["".join(pieces)], Options())
@@ -139,7 +139,7 @@ def test_config_names(suite, pieces):
     ],
 )
 def test_set_values(suite, config):
-    keys = list(get_suite(suite).parse(config)[0].__struct_fields__)
+    keys = list(SUITES.get(suite).parse_name(config)[0].__struct_fields__)
     keys += DrawingSettings.__struct_fields__ if suite == "vtcbench" else []
     values = [
         "",
@@ -177,7 +177,7 @@ def test_set_values(suite, config):
 )
 def test_wording(tmp_path, suite, config, table):
     text = re.search(
-        rf"(?s)\[{table}\].*?(?=\n\[\w+\]|\Z)", data_text(get_suite(suite).wording_file)
+        rf"(?s)\[{table}\].*?(?=\n\[\w+\]|\Z)", SUITES.get(suite).wording.read_text("utf-8")
     )[0]
     outcomes = set()
     for path in variants(None, tmp_path / "wording.toml", text):
@@ -209,7 +209,9 @@ def test_locomo(tmp_path, conversations):
 
 
 def test_mrcr_rows(tmp_path):
-    record = upstream_record(longneedle.generate("mrcr", "2needle_2k", samples=1)[0])
+    record = upstream_record(
+        Row.from_record(longneedle.generate("mrcr", "2needle_2k", samples=1)[0])
+    )
     outcomes, draw = set(), random.Random(0)
     for path in variants(record, tmp_path / "rows.jsonl"):
         survives(outcomes, first_rows, "mrcr", "all", sources={"rows": path})

@@ -13,7 +13,7 @@ from hub_server import READ_TOKEN, WRITE_TOKEN, Hub
 
 import longneedle
 from longneedle import scoring
-from longneedle.rows import sha256
+from longneedle.core.hashing import sha256
 from longneedle.store import shards
 
 SUITE, REPO = "needlebench_v2", "org/needlebench_v2"

@@ -13,7 +13,7 @@ from helpers import (
 )
 
 import longneedle
-from longneedle.suites import get_suite
+from longneedle.building.registry import SUITES
 
 SUITE = "needlebench_v2"
 TASKS = ("single", "multi_retrieval", "multi_reasoning")
@@ -27,7 +27,7 @@ def assert_exact(rows):
 
 
 def test_every_size_and_language_is_listed():
-    assert len(get_suite(SUITE).configs) == 3 * 2 * 7 + 2 * 9
+    assert len(SUITES.get(SUITE).configs) == 3 * 2 * 7 + 2 * 9
 
 
 @pytest.mark.parametrize("position", ["end", "start"])

@@ -7,7 +7,7 @@ from helpers import append_to_context, blank_needle, build_verified, problems_af
 from nltk.stem.porter import PorterStemmer
 
 import longneedle
-from longneedle.rows import split_context
+from longneedle.core.rows import Row
 
 FUNCTION_WORDS = set("a an the in is has to that who up with where".split())
 ENTRY = {
@@ -75,7 +75,9 @@ def test_a_users_set_and_book(tmp_path):
     sources = needle_set(tmp_path, ENTRY, own_context) | {"haystack": tmp_path / "book.txt"}
     *planted, given = build_verified(tmp_path / "out", "nolima", "main_250", sources=sources)
     assert {row["needles"][0]["text"] for row in planted} == {"Bo owns a {2} poodle."}
-    haystack = split_context(planted[0])[1].removeprefix("Bo owns a {2} poodle.\n")
+    haystack = (
+        Row.from_record(planted[0]).split_context()[1].removeprefix("Bo owns a {2} poodle.\n")
+    )
     assert 234 <= len(tiktoken.get_encoding("o200k_base").encode(haystack)) <= 250
     assert [message["content"] for message in given["messages"]] == [
         "Be brief.",

@@ -12,7 +12,7 @@ from helpers import build_verified, prompt
 from pyarrow import parquet as pq
 
 import longneedle
-from longneedle.rows import sha256
+from longneedle.core.hashing import sha256
 from longneedle.sources.prose import Prose
 from longneedle.suites.needlebench import sources as needlebench
 from longneedle.suites.nolima import task as nolima
@@ -26,12 +26,20 @@ class QuietHandler(SimpleHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
+    def end_headers(self):
+        """What the Hub's client expects of a file."""
+        self.send_header("ETag", f'"{sha256(self.path)}"')
+        self.send_header("X-Repo-Commit", "0" * 40)
+        self.server.authorizations.append(self.headers["Authorization"])
+        super().end_headers()
+
 
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
     """Puts contents at a pin's addresses, and by default repins its checksums to them."""
     root = tmp_path / "served"
     server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(QuietHandler, directory=root))
+    server.authorizations = []
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     address = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setenv("HF_ENDPOINT", f"{address}/hub")
@@ -50,6 +58,7 @@ def serve(tmp_path, monkeypatch):
                 monkeypatch.setitem(pin.files, file, sha256(content))
 
     put.stop = lambda: (server.shutdown(), server.server_close())
+    put.authorizations = server.authorizations
     yield put
     put.stop()
 
@@ -160,3 +169,15 @@ def test_a_failed_download_names_the_file_and_the_way_out(serve, cli, tmp_path, 
     result = cli("build", "ruler", "vt_4k", "--official", "--out", tmp_path / "out")
     assert result.code == 2 and not (tmp_path / "out").exists()
     assert all(text in result.err for text in (fault, "constants.py", "--source wording=PATH"))
+
+
+def test_the_hub_gets_the_users_token_and_github_does_not(serve, monkeypatch):
+    serve_ruler(serve)
+    monkeypatch.setenv("HF_TOKEN", "hf_gated")
+    ruler.WORDS.fetch("words")
+    assert set(serve.authorizations) == {None}
+    ruler.ESSAYS.fetch("haystack")
+    assert serve.authorizations[-1] == "Bearer hf_gated"
+    serve.stop()
+    with pytest.raises(longneedle.LongneedleError, match=r"connection failed.*--source haystack"):
+        nolima.BOOKS.fetch("haystack")

@@ -61,7 +61,6 @@ def test_rebuild_says_what_is_missing_or_differs(built, tmp_path, cli):
             lambda entry: entry["files"][0].update(path="/etc/test-00000-of-00001.parquet"),
             "wrong form",
         ),
-        (lambda entry: entry["recipe"].update(suite="os"), "Unknown suite"),
         (lambda entry: entry["tokenizer"].update(name="book.txt"), "--tokenizer PATH"),
         (
             lambda entry: entry["tokenizer"].update(kind="hub", name="./book.txt"),
@@ -85,3 +84,9 @@ def test_a_config_name_cannot_leave_the_folder(built, tmp_path):
     path.write_text(path.read_text().replace('"atc_4": {', '"../atc_4": {'))
     with pytest.raises(longneedle.LongneedleError, match="wrong form"):
         longneedle.rebuild(built, out=tmp_path / "copy")
+
+
+def test_a_manifests_suite_is_never_imported_by_name(built, tmp_path):
+    edit_manifest(built, "atc_4", lambda entry: entry["recipe"].update(suite="os"))
+    with pytest.raises(longneedle.LongneedleError, match="Unknown suite"):
+        longneedle.rebuild(built, "atc_4", out=tmp_path / "copy")

@@ -6,9 +6,9 @@ import pytest
 from helpers import prompt, python, snapshot, stored_rows
 
 import longneedle
-from longneedle.options import Options
-from longneedle.planning import plan_configs
-from longneedle.sampler import Sampler
+from longneedle.building.planning import plan_configs
+from longneedle.core.options import Options
+from longneedle.core.sampler import Sampler
 from longneedle.store import shards
 
 # A change here changes users' rows: raise the suite's version with it.
@@ -98,4 +98,4 @@ def test_the_bulk_shuffle_is_even():
 @pytest.mark.parametrize(("suite", "config"), PINNED)
 def test_a_worker_gets_a_task_that_makes_the_same_rows(suite, config):
     [plan] = plan_configs(suite, [config], Options(samples=2))
-    assert pickle.loads(pickle.dumps(plan)).row(1) == plan.row(1)
+    assert pickle.loads(pickle.dumps(plan)).record(1) == plan.record(1)

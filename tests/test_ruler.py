@@ -16,9 +16,9 @@ from helpers import (
 )
 
 import longneedle
-from longneedle.rows import split_context
+from longneedle.building.registry import SUITES
+from longneedle.core.rows import Row
 from longneedle.sources.prose import Prose
-from longneedle.sources.wording import data_text
 
 
 @pytest.fixture(scope="module")
@@ -121,14 +121,14 @@ def test_no_filler_needle_has_the_asked_key(tmp_path):
     rows = build_verified(
         tmp_path / "out", "ruler", "niah_multikey_2_32k", samples=20, sources=sources
     )
-    assert all(len(split_context(row)[1].splitlines()) > 1000 for row in rows)
+    assert all(len(Row.from_record(row).split_context()[1].splitlines()) > 1000 for row in rows)
 
 
 def test_cwe_counts_and_never_runs_out_of_words(tmp_path, caplog):
     (tmp_path / "words.txt").write_text("\n".join(f"w{n}x" for n in range(100)))
     sources = {"words": tmp_path / "words.txt"}
     [row] = build_verified(tmp_path / "out", "ruler", "cwe_16k", samples=1, sources=sources)
-    example, context, _ = split_context(row)
+    example, context, _ = Row.from_record(row).split_context()
     counts = Counter(context.split(" ")[1::2])
     assert {word for word in counts if counts[word] != 3} == set(row["answers"])
     assert {counts[word] for word in row["answers"]} == {30}
@@ -161,7 +161,7 @@ def test_verify_catches_faults(tmp_path, qa_sources, task):
 
 
 def test_a_users_wording_in_another_language(tmp_path):
-    wording = data_text("ruler_wording.toml")
+    wording = SUITES.get("ruler").wording.read_text("utf-8")
     wording = re.sub("(?m)^needle = .*", 'needle = "{key}的密码是{value}。"', wording)
     wording = re.sub("(?m)^prompt_one = .*", 'prompt_one = "{context}请问{query}的密码？"', wording)
     (tmp_path / "zh.toml").write_text(wording, encoding="utf-16")
@@ -184,7 +184,9 @@ def test_a_users_wording_in_another_language(tmp_path):
     ],
 )
 def test_a_wrong_wording_file_is_named(tmp_path, old, new, cause):
-    (tmp_path / "w.toml").write_text(data_text("ruler_wording.toml").replace(old, new, 1))
+    (tmp_path / "w.toml").write_text(
+        SUITES.get("ruler").wording.read_text("utf-8").replace(old, new, 1)
+    )
     with pytest.raises(longneedle.LongneedleError, match=cause):
         longneedle.generate("ruler", "niah_single_1_1k", sources={"wording": tmp_path / "w.toml"})
 

@@ -11,6 +11,7 @@ from helpers import prompt, snapshot, stored_rows
 from model_server import asked_text, completion
 
 import longneedle
+from longneedle.core.rows import Row
 from longneedle.evaluation.runner import spread_over_grid
 
 
@@ -46,11 +47,11 @@ def test_a_run_is_scored_and_resumed(run, model, dataset, tmp_path):
 
 
 def test_limit_spreads_over_the_grid(dataset):
-    rows = stored_rows(dataset, "single_en_4k")
+    rows = list(map(Row.from_record, stored_rows(dataset, "single_en_4k")))
     chosen = spread_over_grid(rows, 12)
-    assert set(Counter(row["target_tokens"] for row in chosen).values()) <= {2, 3, 4}
-    assert len({row["depth"] for row in chosen}) >= 8
-    assert len({row["depth"] for row in spread_over_grid(rows, 4)}) > 1
+    assert set(Counter(row.target_tokens for row in chosen).values()) <= {2, 3, 4}
+    assert len({row.depth for row in chosen}) >= 8
+    assert len({row.depth for row in spread_over_grid(rows, 4)}) > 1
 
 
 def test_completion_mode_and_extra_fields(run, model, dataset):

@@ -1,15 +1,18 @@
 """Each benchmark's own aggregation, on the figures that its authors published."""
 
 import pytest
-from helpers import stored_rows
+from helpers import scored_row, stored_rows
 
 import longneedle
+from longneedle.building.registry import SUITES
 from longneedle.scoring.aggregate import mean, mean_of
-from longneedle.suites import get_suite
+
+OTHER_COLUMNS = dict.fromkeys(["desired_msg_index", "total_messages", "n_chars", "haystack_id"], 0)
+OTHER_COLUMNS |= dict.fromkeys(["question", "reasoning_type", "random_string_to_prepend"], "")
 
 
 def summary_of(suite, rows):
-    summary = get_suite(suite).summarize(rows)
+    summary = SUITES.get(suite).summarize([scored_row(**OTHER_COLUMNS | row) for row in rows])
     return summary, {figure.label: round(100 * figure.score, 1) for figure in summary.figures}
 
 
@@ -41,7 +44,13 @@ def test_nolima(base, percents, effective):
 
 def test_nolimas_base_takes_each_questions_own_best_length():
     rows = [
-        {"task": "main", "needle_id": "n", "test_id": best, "hop": "h", "target_tokens": length}
+        {
+            "task": "main",
+            "needle_id": "n",
+            "test_id": str(best),
+            "hop": "h",
+            "target_tokens": length,
+        }
         | {"score": float(length == best)}
         for best in (250, 500)
         for length in (250, 500)
@@ -68,7 +77,7 @@ def test_needlebench_weighs_tasks_and_languages_alike(tmp_path):
 
 
 def test_intervals():
-    rows = [{"score": 1.0}] * 81 + [{"score": 0.0}] * 182
+    rows = [scored_row(float(number < 81)) for number in range(263)]
     figure = mean("", rows)
     # The first worked example of Newcombe (1998), by Wilson's method.
     assert (round(figure.low, 4), round(figure.high, 4), figure.rows) == (0.2553, 0.3662, 263)

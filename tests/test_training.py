@@ -2,6 +2,7 @@ import pytest
 from helpers import build_verified, prompt
 
 import longneedle
+from longneedle.core.rows import Row
 from longneedle.evaluation.scores import score_row
 
 
@@ -22,7 +23,9 @@ def test_train_rows_have_a_gold_reply_and_never_meet_the_test_rows(
 ):
     train = build_verified(tmp_path, suite, config, samples=3, split="train", **settings)
     test = longneedle.generate(suite, config, samples=3, **settings).to_list()
-    assert all(score_row(row, row["completion"][0]["content"]) == 1 for row in train)
+    assert all(
+        score_row(Row.from_record(row), row["completion"][0]["content"]) == 1 for row in train
+    )
     for key in (
         lambda row: row["id"],
         prompt,

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from longneedle.cli.parser import make_parser
-from longneedle.errors import LongneedleError, brief
+from longneedle.core.errors import LongneedleError, brief
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from longneedle.errors import LongneedleError
+from longneedle.core.errors import LongneedleError
 
 _MOST_FAULTS_SHOWN = 50
 
@@ -30,22 +30,27 @@ def _options(args: Namespace) -> dict[str, Any]:
         "licences": named(args.licence, "--licence"),
         "settings": named(args.set, "--set"),
         "name": args.name,
+        "generator_version": args.generator_version,
     }
 
 
 def list_suites(args: Namespace) -> None:
     """List the suites, or one suite's configs, sources and settings."""
+    from longneedle.building.registry import SUITES
     from longneedle.render.style import DrawingSettings
-    from longneedle.suites import SUITE_MODULES, get_suite
 
     if not args.suite:
-        for suite in map(get_suite, SUITE_MODULES):
-            print(f"{suite.name:16}{suite.summary}")
+        for name in SUITES.names():
+            try:
+                print(f"{name:15} {SUITES.get(name).summary}".rstrip())
+            except LongneedleError as error:  # One broken package must not hide the others.
+                print(f"{name:15} {error}")
         return
-    suite = get_suite(args.suite)
-    kinds = [parsed[0] for parsed in map(suite.parse, suite.configs) if parsed]
+    suite = SUITES.get(args.suite)
+    kinds = [parsed[0] for parsed in map(suite.parse_name, suite.configs) if parsed]
     settings = dict.fromkeys(name for kind in kinds for name in kind.__struct_fields__)
-    print(f"{suite.title}: {suite.summary}\n\nConfigs ({suite.config_forms}):")
+    print(f"{suite.title}: {suite.summary}".removesuffix(": "))
+    print(f"\nConfigs ({suite.config_forms}):")
     print(_wrapped(" ".join(suite.configs)))
     print("\nSources (--source NAME=PATH):")
     for name, description in suite.sources.items():
@@ -53,6 +58,8 @@ def list_suites(args: Namespace) -> None:
     print(f"\nSettings (--set KEY=VALUE):\n{_wrapped(' '.join(settings))}")
     drawing = _wrapped(" ".join(DrawingSettings.__struct_fields__))
     print(f"\nSettings of the pages{'' if suite.drawn else ' (with --images)'}:\n{drawing}")
+    if suite.exports:
+        print(f"\nIts own export formats: {', '.join(suite.exports)}")
 
 
 def _wrapped(text: str) -> str:
@@ -61,17 +68,19 @@ def _wrapped(text: str) -> str:
 
 def show(args: Namespace) -> None:
     """Print one row, with its needles marked."""
+    from longneedle.building.planning import plan_configs
     from longneedle.cli.row_view import format_row
-    from longneedle.options import Options
-    from longneedle.planning import is_glob, plan_configs
+    from longneedle.core.names import is_glob
+    from longneedle.core.options import Options
+    from longneedle.core.rows import Row
     from longneedle.render.drawn_rows import save_outlined
 
     if is_glob(args.config):
         raise LongneedleError(f"`show` takes one config, not the glob {args.config!r}.")
     [plan] = plan_configs(args.suite, [args.config], Options(**_options(args)))
-    row = plan.row(args.index)
+    row = Row.from_record(plan.record(args.index))
     print(format_row(row, args.full))
-    if "images" in row:
+    if plan.entry.recipe.images:
         paths = save_outlined(row, Path(args.pages or f"pages/{plan.name}-{args.index}"))
         print("\nPages, with the needles outlined:", *paths, sep="\n")
 
@@ -119,7 +128,8 @@ def verify(args: Namespace) -> int:
 
 def wording(args: Namespace) -> None:
     """Print a suite's built-in wording, to edit and pass as --source wording=FILE."""
-    from longneedle.sources.wording import data_text
-    from longneedle.suites import get_suite
+    from longneedle.building.registry import SUITES
 
-    print(data_text(get_suite(args.suite).wording_file), end="")
+    if not (file := SUITES.get(args.suite).wording):
+        raise LongneedleError(f"{args.suite} has no wording file: its prompts are in its code.")
+    print(file.read_text(encoding="utf-8"), end="")

@@ -5,6 +5,8 @@ from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
+from longneedle.core.rows import BriefRow
+
 
 def _line(figure: dict[str, Any], indent: int = 0) -> str:
     interval = f"[{figure['low']:.1%}, {figure['high']:.1%}]"
@@ -48,9 +50,7 @@ def run(args: Namespace) -> int:
     if args.dry_run:
         pending = job.pending(job.folder.replies())
         for config in job.run.configs:
-            print(
-                f"{config}: {_cost([row for row in pending if row['config'] == config], request)}"
-            )
+            print(f"{config}: {_cost([row for row in pending if row.config == config], request)}")
         print(f"in all: {_cost(pending, request)}")
         return 0
     endpoint = Endpoint(args.api_url, args.api_key, request, args.timeout, args.retries)
@@ -59,13 +59,16 @@ def run(args: Namespace) -> int:
     return 1 if scored.statuses()["failed"] else 0
 
 
-def _cost(rows: list[dict[str, Any]], request: Any) -> str:
+def _cost(rows: list[BriefRow], request: Any) -> str:
+    from longneedle.render.drawn_rows import drawing_of
+
+    drawings = list(filter(None, map(drawing_of, rows)))
     replies = sum(map(request.reply_room, rows))
-    prompts = f"{sum(row['n_tokens'] or 0 for row in rows):,} prompt tokens"
-    if uncounted := sum(row["n_tokens"] is None for row in rows):
+    prompts = f"{sum(row.n_tokens or 0 for row in rows):,} prompt tokens"
+    if uncounted := sum(row.n_tokens is None for row in rows):
         prompts += f" (and {uncounted:,} rows built with no tokenizer)"
-    if not request.text_only and (pages := sum(row.get("n_pages", 0) for row in rows)):
-        visual = sum(row.get("visual_tokens", 0) for row in rows)
+    if not request.text_only and (pages := sum(each.n_pages for each in drawings)):
+        visual = sum(each.visual_tokens for each in drawings)
         prompts += f" as text, sent as {pages:,} pages of about {visual:,} visual tokens"
     return f"{len(rows):,} rows, {prompts}, up to {replies:,} reply tokens"
 

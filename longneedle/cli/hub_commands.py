@@ -31,6 +31,6 @@ def install_metrics(args: Namespace) -> None:
 
 def push_metrics(args: Namespace) -> None:
     """Publish the modules as Spaces, for `evaluate.load("NAMESPACE/contains_all")`."""
-    from longneedle.store import publishing
+    from longneedle.building import publishing
 
     print(*publishing.push_metrics(args.namespace), sep="\n")

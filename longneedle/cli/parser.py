@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from longneedle.cli import dataset_commands, evaluation_commands, hub_commands
-from longneedle.version import __version__
+from longneedle.core.version import __version__
 
 _DATASET = "a dataset folder, or a Hub id with an optional @version"
 
@@ -45,6 +45,9 @@ def _add_recipe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--images", action="store_true", help="draw each context as pages too")
     _add_pairs(parser, "--licence", "--license", metavar="NAME=ID", help="a source's licence")
     _add_pairs(parser, "--set", metavar="KEY=VALUE", help="a setting; `list SUITE` names them")
+    parser.add_argument(
+        "--generator-version", type=_count, metavar="N", help="make the rows of an earlier version"
+    )
     parser.add_argument("--name", metavar="CONFIG", help="store the config under this name")
 
 
@@ -174,7 +177,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     command = add("export", evaluation_commands.export)
     _add_selection(command)
-    formats = "jsonl, ruler, openai-batch, lm-eval, inspect; needleset (LoCoMo); mrcr (MRCR)"
+    formats = "jsonl, ruler, openai-batch, lm-eval, inspect, or a suite's own: see `list SUITE`"
     command.add_argument("--format", required=True, metavar="F", help=formats)
     command.add_argument("--out", required=True, metavar="PATH", help="a new file or folder")
     command.add_argument("--model", default="", metavar="M", help="for openai-batch")

@@ -11,14 +11,14 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from longneedle.errors import LongneedleError, require
+from longneedle.core.errors import LongneedleError, require
+from longneedle.core.rows import Row
 from longneedle.evaluation.requests import (
     Reply,
     RequestSettings,
     reply_from_completion,
     reply_from_error,
 )
-from longneedle.rows import Row
 from longneedle.sources.records import parse_json
 
 _FIRST_WAIT, _LONGEST_WAIT, _LONGEST_RETRY_AFTER = 0.5, 30, 3600
@@ -64,7 +64,7 @@ class Endpoint:
         body = self._request.body(row)
         for attempt in range(self._retries + 1):
             backoff = min(_FIRST_WAIT * 2**attempt, _LONGEST_WAIT) * random.uniform(0.75, 1)
-            reply, wait = await self._try(row["id"], body, backoff)
+            reply, wait = await self._try(row.id, body, backoff)
             if wait is None or attempt == self._retries:
                 break
             await asyncio.sleep(wait)

@@ -9,19 +9,19 @@ from typing import Any
 
 import msgspec
 
-from longneedle.errors import LongneedleError, unknown
+from longneedle.building.registry import SUITES
+from longneedle.core.errors import LongneedleError, unknown
 from longneedle.evaluation import harnesses
 from longneedle.evaluation.datasets import open_dataset
 from longneedle.evaluation.requests import RequestSettings
 from longneedle.evaluation.selection import Selection, write_jsonl
-from longneedle.suites import get_suite
 from longneedle.text.tokenizer_loading import recorded_tokenizer
 
 _BATCH_REQUESTS, _BATCH_BYTES = 50_000, 200_000_000  # OpenAI's limits for one file.
 
 
 def _plain(selection: Selection, out: Path) -> None:
-    write_jsonl(selection.all_rows(), out)  # An image's bytes become base64.
+    write_jsonl(selection.all_records(), out)  # An image's bytes become base64.
 
 
 def _ruler(selection: Selection, out: Path) -> None:
@@ -33,11 +33,11 @@ def _ruler(selection: Selection, out: Path) -> None:
             {
                 "index": index,
                 "input": selection.request.single_prompt(row, "RULER's form"),
-                "outputs": row["answers"],
-                "length": row["n_tokens"]
-                + tokenizer.count(row["answer_prefix"])
-                + row["max_new_tokens"],
-                "answer_prefix": row["answer_prefix"],
+                "outputs": row.answers,
+                "length": (row.n_tokens or 0)
+                + tokenizer.count(row.answer_prefix)
+                + row.max_new_tokens,
+                "answer_prefix": row.answer_prefix,
             }
             for index, row in enumerate(selection.rows(name))
         )
@@ -53,10 +53,10 @@ def _batch(selection: Selection, out: Path) -> None:
 
     def lines() -> Iterator[bytes]:
         for row in selection.all_rows():
-            head = {"custom_id": row["id"], "method": "POST", "url": f"/v1{request.path}"}
+            head = {"custom_id": row.id, "method": "POST", "url": f"/v1{request.path}"}
             line = msgspec.json.encode(head | {"body": request.body(row)}) + b"\n"
             if len(line) > _BATCH_BYTES:
-                raise LongneedleError(f"{row['id']} alone is over a batch file's size limit.")
+                raise LongneedleError(f"{row.id} alone is over a batch file's size limit.")
             yield line
 
     out.mkdir()
@@ -92,7 +92,8 @@ def export(
     """Write the export, and say how to use it."""
     opened = open_dataset(dataset)
     selection = Selection(opened, opened.select(configs), request)
-    first, *others = (get_suite(e.recipe.suite).exports for e in selection.entries.values())
+    suites = [SUITES.find(entry.recipe.suite) for entry in selection.entries.values()]
+    first, *others = (suite.exports if suite else {} for suite in suites)
     own = [name for name in first if all(name in exports for exports in others)]
     if form not in _FORMATS and form not in own:
         raise unknown("format for these configs:", form, [*_FORMATS, *own])

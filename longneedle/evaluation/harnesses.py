@@ -5,12 +5,22 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from longneedle import scoring
+from longneedle.core.columns import Record
+from longneedle.core.rows import Row
 from longneedle.evaluation.selection import Selection, write_jsonl
-from longneedle.rows import Row
 from longneedle.store.manifest import signature
 from longneedle.store.metric_modules import module_files
 
 _FILES = Path(__file__).parent / "harness_files"
+_OTHER_METRICS = """
+
+def __getattr__(name):  # A metric that another package adds.
+    from importlib.metadata import entry_points
+
+    for point in entry_points(group="longneedle.metrics", name=name):
+        return point.load().function
+    raise AttributeError(f"The metric {name} is not installed. Install the package that adds it.")
+"""
 _LM_EVAL_TASK = """\
 # {signature}
 task: longneedle_{name}
@@ -37,11 +47,11 @@ def _start_folder(out: Path, script: str) -> None:
         for file, content in module_files(name).items():
             if file.endswith(".py") and file not in (f"{name}.py", "metric_base.py"):
                 (rules / file).write_bytes(content)
-    shutil.copy(scoring.__file__, rules)
+    (rules / "__init__.py").write_text(Path(scoring.__file__).read_text() + _OTHER_METRICS)
 
 
-def _scoring_columns(selection: Selection, row: Row) -> Row:
-    columns = {name: row[name] for name in ("id", "answers", "metric", "metric_kwargs")}
+def _scoring_columns(selection: Selection, row: Row) -> Record:
+    columns = {name: getattr(row, name) for name in ("id", "answers", "metric", "metric_kwargs")}
     return columns | {"max_new_tokens": selection.request.reply_room(row)}
 
 
@@ -68,17 +78,17 @@ def write_lm_eval(selection: Selection, out: Path) -> str:
 
 def _lm_eval_documents(
     selection: Selection, config: str, sizes: list[tuple[int, int]]
-) -> Iterator[Row]:
+) -> Iterator[Record]:
     for row in selection.rows(config):
         whole = selection.request.single_prompt(row, "An lm-evaluation-harness task")
-        document: Row = _scoring_columns(selection, row) | {"target": ", ".join(row["answers"])}
+        document: Record = _scoring_columns(selection, row) | {"target": ", ".join(row.answers)}
         if selection.request.mode == "chat":
-            *system, prompt = (message["content"] for message in row["messages"])
+            *system, prompt = (message["content"] for message in row.messages)
             document |= {"system": "".join(system), "prompt": prompt}
         else:
-            document |= {"system": "", "prompt": whole + row["answer_prefix"]}
+            document |= {"system": "", "prompt": whole + row.answer_prefix}
         # Without a count, two characters a token is a safe guess.
-        tokens = (row["n_tokens"] or len(whole) // 2) + len(row["answer_prefix"])
+        tokens = (row.n_tokens or len(whole) // 2) + len(row.answer_prefix)
         sizes.append((tokens, document["max_new_tokens"]))
         yield document
 
@@ -87,7 +97,7 @@ def write_inspect(selection: Selection, out: Path) -> str:
     _start_folder(out, "inspect_task.py")
     samples = (
         _scoring_columns(selection, row)
-        | {"config": row["config"], "messages": selection.request.messages(row)}
+        | {"config": row.config, "messages": selection.request.messages(row)}
         for row in selection.all_rows()
     )
     write_jsonl(samples, out / "samples.jsonl")

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from longneedle.errors import LongneedleError, some
-from longneedle.evaluation.requests import Reply, Status, reply_from_completion, reply_from_error
+from longneedle.core.errors import LongneedleError, some
+from longneedle.core.rows import Status
+from longneedle.evaluation.requests import Reply, reply_from_completion, reply_from_error
 from longneedle.scoring.inputs import as_prediction
 from longneedle.sources.files import find_files, read_text
 from longneedle.sources.records import RECORD_SUFFIXES, parse_json, read_records

@@ -1,14 +1,14 @@
 """A row as a request to an OpenAI-compatible API, and the API's answer as a reply."""
 
 import base64
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
 
-from longneedle.errors import LongneedleError
-from longneedle.rows import Row
-
-Status = Literal["ok", "cut_off", "too_long", "failed", "missing"]
+from longneedle.core.errors import LongneedleError
+from longneedle.core.rows import BriefRow, Row, Status
+from longneedle.render.drawn_rows import PageText, pages_of
 
 
 class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -40,11 +40,11 @@ class RequestSettings(msgspec.Struct, frozen=True):
     def unsent_columns(self) -> list[str]:
         return ["images"] if self.text_only else []
 
-    def reply_room(self, row: Row) -> int:
-        return self.max_new_tokens or row["max_new_tokens"]
+    def reply_room(self, row: BriefRow) -> int:
+        return self.max_new_tokens or row.max_new_tokens
 
     def sends_images(self, row: Row) -> bool:
-        return "images" in row and not self.text_only
+        return bool(row.extra.get("images")) and not self.text_only
 
     def body(self, row: Row) -> dict[str, Any]:
         body: dict[str, Any] = {"model": self.model, "temperature": 0}
@@ -53,35 +53,36 @@ class RequestSettings(msgspec.Struct, frozen=True):
         if self.mode == "chat":
             body["messages"] = self.messages(row)
         else:
-            body["prompt"] = self.single_prompt(row, "Completion mode") + row["answer_prefix"]
+            body["prompt"] = self.single_prompt(row, "Completion mode") + row.answer_prefix
         return {key: value for key, value in (body | self.extra).items() if value is not None}
 
-    def messages(self, row: Row) -> list[dict[str, Any]]:
+    def messages(self, row: Row) -> Sequence[Mapping[str, Any]]:
         if not self.sends_images(row):
-            return row["messages"]
+            return row.messages
+        text = row.columns(PageText)
         content: list[dict[str, Any]] = [
-            {"type": "text", "text": row["preamble"]},
-            *({"type": "image_url", "image_url": {"url": data_url(i)}} for i in row["images"]),
-            {"type": "text", "text": row["question"]},
+            {"type": "text", "text": text.preamble},
+            *({"type": "image_url", "image_url": {"url": data_url(i)}} for i in pages_of(row)),
+            {"type": "text", "text": text.question},
         ]
-        system = [m for m in row["messages"] if m["role"] == "system" and row["context_span"]]
+        system = [m for m in row.messages if m["role"] == "system" and row.context_span]
         return [*system, {"role": "user", "content": [p for p in content if p.get("text") != ""]}]
 
     def single_prompt(self, row: Row, who: str) -> str:
         """The row as one text. A chat of many turns is never flattened."""
         if self.sends_images(row):
             raise LongneedleError(f"{who} cannot carry images. Add --text-only to send the text.")
-        if [message["role"] for message in row["messages"]] not in (["user"], ["system", "user"]):
+        if [message["role"] for message in row.messages] not in (["user"], ["system", "user"]):
             raise LongneedleError(
-                f"{who} cannot carry the many turns of {row['config']}. Use `run` in chat mode, "
+                f"{who} cannot carry the many turns of {row.config}. Use `run` in chat mode, "
                 "or export to inspect or openai-batch."
             )
-        return "\n\n".join(message["content"] for message in row["messages"])
+        return "\n\n".join(message["content"] for message in row.messages)
 
 
-def data_url(image: dict[str, Any]) -> str:
-    kind = "png" if image["bytes"].startswith(b"\x89PNG") else "jpeg"
-    return f"data:image/{kind};base64,{base64.b64encode(image['bytes']).decode()}"
+def data_url(image: bytes) -> str:
+    kind = "png" if image.startswith(b"\x89PNG") else "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
 class _Text(msgspec.Struct):

@@ -8,9 +8,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from longneedle.errors import LongneedleError, some
+from longneedle.core.columns import Record
+from longneedle.core.errors import LongneedleError, some
+from longneedle.core.rows import BriefRow
 from longneedle.evaluation.requests import Reply, RequestSettings
-from longneedle.rows import Row
 from longneedle.sources.records import checked, json_values, read_json
 from longneedle.store.location import WORK_FOLDER, Location
 from longneedle.store.lock import locked
@@ -19,7 +20,7 @@ from longneedle.store.manifest import Entry
 RUN, ROWS, REPLIES = "run.json", "rows.jsonl", "replies.jsonl"
 
 
-class Run(msgspec.Struct, frozen=True, kw_only=True):
+class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     format_version: Literal[1] = 1
     request: RequestSettings
     configs: dict[str, Entry]
@@ -32,8 +33,8 @@ class RunFolder:
     def exists(self) -> bool:
         return (self.path / RUN).is_file()
 
-    def run(self) -> Run:
-        return read_json(self.path / RUN, Run)
+    def run(self) -> RunRecord:
+        return read_json(self.path / RUN, RunRecord)
 
     def _lines(self, name: str, shape: Any) -> list[Any]:
         path = self.path / name
@@ -42,14 +43,14 @@ class RunFolder:
         text = data[: data.rfind(b"\n") + 1].decode("utf-8-sig", errors="replace")
         return [checked(value, shape, path) for value in json_values(text, path)]
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[BriefRow]:
         """The rows that were chosen, without their long columns."""
-        return self._lines(ROWS, Row)
+        return list(map(BriefRow.from_record, self._lines(ROWS, Record)))
 
     def replies(self) -> dict[str, Reply]:
         return {reply.id: reply for reply in self._lines(REPLIES, Reply)}
 
-    def check_fits(self, run: Run) -> None:
+    def check_fits(self, run: RunRecord) -> None:
         if not self.exists():
             names = Location(self.path).names() if self.path.is_dir() else []
             if self.path.is_file() or set(names) - {WORK_FOLDER, ".DS_Store"}:
@@ -70,17 +71,19 @@ class RunFolder:
 
     @contextlib.contextmanager
     def recording(
-        self, run: Run, rows: Sequence[Row]
+        self, run: RunRecord, rows: Sequence[BriefRow]
     ) -> Iterator[tuple[dict[str, Reply], Callable[[Reply], None]]]:
         """The answers so far, and a way to add a reply. Failures of `rows` are dropped."""
         location = Location(self.path)
         with locked(location, "run"):
             self.check_fits(run)
-            asked = {row["id"]: row for row in rows}
+            asked = {row.id: row for row in rows}
             kept = {k: r for k, r in self.replies().items() if r.is_answer or k not in asked}
-            every = {row["id"]: row for row in self.rows()} | asked
+            every = {row.id: row for row in self.rows()} | asked
             location.write(RUN, msgspec.json.format(msgspec.json.encode(run), indent=1))
-            location.write(ROWS, msgspec.json.Encoder().encode_lines(every.values()))
+            location.write(
+                ROWS, msgspec.json.Encoder().encode_lines(row.to_record() for row in every.values())
+            )
             location.write(REPLIES, msgspec.json.Encoder().encode_lines(kept.values()))
             with (self.path / REPLIES).open("ab") as file:
 

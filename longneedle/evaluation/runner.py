@@ -5,26 +5,26 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from longneedle.evaluation.datasets import HEAVY_COLUMNS
+from longneedle.core.progress import progress_bar
+from longneedle.core.rows import BriefRow, Row, RowT
 from longneedle.evaluation.endpoint import Endpoint
 from longneedle.evaluation.requests import Reply, RequestSettings
-from longneedle.evaluation.run_folder import Run, RunFolder
+from longneedle.evaluation.run_folder import RunFolder, RunRecord
 from longneedle.evaluation.scores import Scored, score_row, score_run
-from longneedle.progress import progress_bar
-from longneedle.rows import Row
 from longneedle.store.reading import StoredDataset
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _MOST_IN_FLIGHT = 1000  # The client's own limit on connections.
 
 
-def spread_over_grid(rows: Sequence[Row], limit: int | None) -> list[Row]:
+def spread_over_grid(rows: Sequence[RowT], limit: int | None) -> list[RowT]:
     """`limit` rows: one of every cell before any cell has two. A larger limit keeps them all."""
     cells: dict[object, int] = {}
     taken: Counter[int] = Counter()
     ranks = []
     for index, row in enumerate(rows):
-        key = (row["id"].rpartition("/")[0], row["target_tokens"], row.get("n_needles"))
+        # Chats with no context span differ by their number of needles, which no cell names.
+        key = (row.config, row.cell, row.target_tokens, len(row.needles) * (not row.context_span))
         cell = cells.setdefault(key, len(cells))
         # Steps of the golden ratio are spread evenly, and never fall in with a grid's period.
         ranks.append((taken[cell], cell * _GOLDEN_RATIO % 1, index))
@@ -34,20 +34,20 @@ def spread_over_grid(rows: Sequence[Row], limit: int | None) -> list[Row]:
 
 class Job(NamedTuple):
     dataset: StoredDataset
-    run: Run
-    rows: list[Row]  # The chosen ones, without their long columns.
+    run: RunRecord
+    rows: list[BriefRow]  # The chosen ones, without their long columns.
     folder: RunFolder
 
-    def pending(self, replies: Mapping[str, Reply]) -> list[Row]:
+    def pending(self, replies: Mapping[str, Reply]) -> list[BriefRow]:
         answered = {key for key, reply in replies.items() if reply.is_answer}
-        return [row for row in self.rows if row["id"] not in answered]
+        return [row for row in self.rows if row.id not in answered]
 
-    def whole_rows(self, chosen: Sequence[Row]) -> Iterator[Row]:
-        ids = {row["id"] for row in chosen}
-        for config in dict.fromkeys(row["config"] for row in chosen):
+    def whole_rows(self, chosen: Sequence[BriefRow]) -> Iterator[Row]:
+        ids = {row.id for row in chosen}
+        for config in dict.fromkeys(row.config for row in chosen):
             for row in self.dataset.rows(config, self.run.request.unsent_columns):
-                if row["id"] in ids:
-                    ids.remove(row["id"])
+                if row.id in ids:
+                    ids.remove(row.id)
                     yield row
                     if not ids:
                         return
@@ -60,18 +60,18 @@ def prepare(
     out: str,
     limit: int | None,
 ) -> Job:
-    run = Run(request=request, configs=dataset.select(configs))
+    run = RunRecord(request=request, configs=dataset.select(configs))
     folder = RunFolder(out)
     folder.check_fits(run)
     rows = []
     for config in run.configs:
         request.body(next(dataset.rows(config)))  # Refuses now what this mode cannot carry.
-        rows += spread_over_grid(list(dataset.rows(config, HEAVY_COLUMNS)), limit)
+        rows += spread_over_grid(list(dataset.brief_rows(config)), limit)
     return Job(dataset, run, rows, folder)
 
 
 def run_job(job: Job, endpoint: Endpoint, concurrency: int) -> Scored:
-    by_id = {row["id"]: row for row in job.rows}
+    by_id = {row.id: row for row in job.rows}
     with job.folder.recording(job.run, job.rows) as (kept, record):
         pending = job.pending(kept)
         answers = [reply for key, reply in kept.items() if key in by_id]

@@ -1,6 +1,5 @@
 """Scoring replies against a dataset: each row by its own metric, each suite by its own rule."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -10,18 +9,20 @@ from typing import Any
 
 import msgspec
 
-from longneedle import scoring
-from longneedle.errors import LongneedleError, brief, some
-from longneedle.evaluation.datasets import HEAVY_COLUMNS, open_dataset
+from longneedle.authoring.suite import plain_summary
+from longneedle.building.registry import SUITES, cluster_of
+from longneedle.core.errors import LongneedleError, brief, some
+from longneedle.core.rows import BriefRow, RowId, ScoredRow
+from longneedle.evaluation.datasets import open_dataset
 from longneedle.evaluation.predictions import Predictions, read_ids, read_replies
 from longneedle.evaluation.requests import Reply
 from longneedle.evaluation.run_folder import RunFolder
-from longneedle.rows import Row
+from longneedle.render.drawn_rows import Drawing, drawing_of
 from longneedle.scoring.aggregate import Curve, Figure, Summary, grouped, mean, points_by
+from longneedle.scoring.metric import METRICS
 from longneedle.sources.licences import SourceRecord
 from longneedle.store.manifest import Entry, signature, sources_of
 from longneedle.store.reading import StoredDataset
-from longneedle.suites import get_suite
 
 _STATUS_NOTES = {
     "missing": "have no prediction, and count as 0",
@@ -34,20 +35,27 @@ _SUSPICIOUS_SHARE = 0.7  # Tokenizers seldom differ by more than this on the sam
 
 @dataclass(frozen=True)
 class Scored:
-    """Rows with their `score`, `prediction`, `status` and `detail`, and the configs they are of."""
+    """Scored rows, and the configs they are of."""
 
-    rows: list[Row]
+    rows: list[ScoredRow]
     entries: Mapping[str, Entry]
     remarks: list[str]
 
     @cached_property
     def summaries(self) -> dict[str, Summary]:
         summaries = {}
-        for name, rows in grouped(self.rows, "suite").items():
-            summary = summaries[name] = get_suite(name).summarize(rows)
-            if drawn := [row for row in rows if "style" in row]:
-                sizes = points_by(drawn, lambda row: round(row["style"]["font_size"]))
-                ratios = points_by(drawn, lambda row: round(2 * row["compression_ratio"]) / 2)
+        for name, rows in grouped(self.rows, lambda row: row.suite).items():
+            if suite := SUITES.find(name):
+                summary = suite.summary_of(rows)
+            else:
+                summary = plain_summary(rows)
+                summary.notes.append(f"{name} is not installed, so its own figures are missing.")
+            summaries[name] = summary
+            if drawn := [row for row in rows if drawing_of(row)]:
+                sizes = points_by(drawn, lambda row: round(row.columns(Drawing).style.font_size))
+                ratios = points_by(
+                    drawn, lambda row: round(2 * row.columns(Drawing).compression_ratio) / 2
+                )
                 summary.curves.append(Curve("score by font size", sizes, log_axis=False))
                 summary.curves.append(Curve("score by compression ratio", ratios, log_axis=False))
             if 0 < len(drawn) < len(rows):
@@ -55,7 +63,7 @@ class Scored:
         return summaries
 
     def statuses(self) -> Counter[str]:
-        return Counter(row["status"] for row in self.rows)
+        return Counter(row.status for row in self.rows)
 
     def notes(self) -> list[str]:
         counts = self.statuses()
@@ -64,7 +72,7 @@ class Scored:
             for status, text in _STATUS_NOTES.items()
             if counts[status]
         ]
-        if detail := next((r["detail"] for r in self.rows if r["status"] == "failed"), None):
+        if detail := next((r.detail for r in self.rows if r.status == "failed"), None):
             notes.append(f"The first failure: {detail!r}")
         return notes
 
@@ -75,7 +83,7 @@ class Scored:
         return sources_of(self.entries.values())
 
     def config_means(self) -> list[Figure]:
-        by_config = grouped(self.rows, "config")
+        by_config = grouped(self.rows, lambda row: row.config)
         return [mean(name, by_config[name]) for name in self.entries if name in by_config]
 
     def as_dict(self) -> dict[str, Any]:
@@ -95,33 +103,36 @@ class Scored:
         return msgspec.to_builtins(result)
 
 
-def score_row(row: Row, prediction: str) -> float:
+def score_row(row: BriefRow, prediction: str) -> float:
     try:
-        if row["metric"] not in scoring.__all__:
-            raise ValueError(f"The metric {row['metric']!r} is unknown; upgrade longneedle")
-        rule = getattr(scoring, row["metric"])
-        return rule(prediction, row["answers"], **json.loads(row["metric_kwargs"]))
+        return METRICS.get(row.metric).score(prediction, row.answers, row.metric_options)
     except (TypeError, ValueError) as error:
-        raise LongneedleError(f"Cannot score {row['id']}: {brief(error)}.") from None
+        raise LongneedleError(f"Cannot score {row.id}: {brief(error)}.") from None
 
 
 def _scored(
-    rows: list[Row],
+    rows: list[BriefRow],
     entries: Mapping[str, Entry],
     replies: Mapping[str, Reply],
     remarks: list[str],
     excluded: Collection[str],
 ) -> Scored:
-    kept = [row for row in rows if row["id"] not in excluded]
+    kept = [row for row in rows if row.id not in excluded]
     if not kept:
         raise LongneedleError("No row is left to score. Check the configs and --exclude.")
     if len(kept) < len(rows):
         remarks.append(f"{len(rows) - len(kept):,} rows are excluded.")
+    scored = []
     for row in kept:
-        reply = replies.get(row["id"]) or Reply(row["id"], "", "missing")
-        row |= {"prediction": reply.prediction, "status": reply.status, "detail": reply.detail}
-        row["score"] = score_row(row, reply.prediction)
-    return Scored(kept, entries, remarks)
+        reply = replies.get(row.id) or Reply(row.id, "", "missing")
+        fields: dict[str, Any] = msgspec.structs.asdict(row) | {"cluster": cluster_of(row)}
+        outcome: dict[str, Any] = {
+            "prediction": reply.prediction,
+            "status": reply.status,
+            "detail": reply.detail,
+        }
+        scored.append(ScoredRow(**fields | outcome, score=score_row(row, reply.prediction)))
+    return Scored(scored, entries, remarks)
 
 
 def score_replies(
@@ -130,14 +141,14 @@ def score_replies(
     replies: Mapping[str, Reply],
     excluded: Collection[str] = (),
 ) -> Scored:
-    rows = [row for name in entries for row in stored.rows(name, without=HEAVY_COLUMNS)]
-    ids = {row["id"] for row in rows}
+    rows = [row for name in entries for row in stored.brief_rows(name)]
+    ids = {row.id for row in rows}
     others = stored.manifest.configs.keys() - entries.keys()
     for what, keys in (("predictions", replies), ("excluded ids", excluded)):
-        if unknown := [k for k in keys if k not in ids and k.partition("/")[0] not in others]:
+        if unknown := [k for k in keys if k not in ids and RowId.parse(k).config not in others]:
             raise LongneedleError(
                 f"Unknown ids in the {what}: {some([repr(key[:100]) for key in unknown])}. "
-                f"Ids are the dataset's `id` column, such as {rows[0]['id']!r}."
+                f"Ids are the dataset's `id` column, such as {rows[0].id!r}."
             )
     strays = len(replies.keys() - ids)
     remarks = [f"{strays:,} predictions are for other configs, and unused."] if strays else []
@@ -153,17 +164,17 @@ def score_run(
     for name, entry in entries.items():
         if name not in run.configs or run.configs[name].content_hash != entry.content_hash:
             raise LongneedleError(f"{folder.path} was not run on these rows of {name}.")
-    rows = [row for row in folder.rows() if row["config"] in entries]
+    rows = [row for row in folder.rows() if row.config in entries]
     remarks = []
     if len(rows) < (total := sum(entry.rows for entry in entries.values())):
         remarks.append(f"The run is limited to {len(rows):,} of {total:,} rows.")
     if run.request.text_only:
         remarks.append("The run sent text only.")
-        rows = [{name: row[name] for name in row if name != "style"} for row in rows]
+        rows = [msgspec.structs.replace(row, extra=row.extra | {"style": None}) for row in rows]
     counts = [
-        (replies[row["id"]].prompt_tokens or row["n_tokens"], row["n_tokens"])
+        (replies[row.id].prompt_tokens or row.n_tokens, row.n_tokens)
         for row in rows
-        if row["id"] in replies and row["n_tokens"] and "style" not in row
+        if row.id in replies and row.n_tokens and not drawing_of(row)
     ]
     if short := [(seen, sent) for seen, sent in counts if seen < _SUSPICIOUS_SHARE * sent]:
         remarks.append(

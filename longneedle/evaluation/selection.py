@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from longneedle.core.columns import Record
+from longneedle.core.rows import Row
 from longneedle.evaluation.requests import RequestSettings
-from longneedle.rows import Row
 from longneedle.store.manifest import Entry
 from longneedle.store.reading import StoredDataset
 
@@ -23,8 +24,12 @@ class Selection(NamedTuple):
     def all_rows(self) -> Iterator[Row]:
         return (row for config in self.entries for row in self.rows(config))
 
+    def all_records(self) -> Iterator[Record]:
+        unsent = self.request.unsent_columns
+        return (record for name in self.entries for record in self.dataset.records(name, unsent))
 
-def write_jsonl(records: Iterable[Row], path: Path) -> None:
+
+def write_jsonl(records: Iterable[Record], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as file:
         file.writelines(msgspec.json.encode(record) + b"\n" for record in records)

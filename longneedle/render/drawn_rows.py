@@ -8,28 +8,58 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from longneedle.errors import require
-from longneedle.render.layout import Box, Layout, Span, Text, layout_at_ratio
+from longneedle.core.columns import Columns, Record, Schema, schema_of
+from longneedle.core.errors import require
+from longneedle.core.rows import COMMON_SCHEMA, BriefRow, Row, Segments, Transcript
+from longneedle.render.layout import Box, Layout, Offsets, Text, layout_at_ratio
 from longneedle.render.pages import draw, encode
-from longneedle.render.style import STYLE_COLUMN, DrawingSettings, Style
-from longneedle.rows import COMMON_COLUMNS, Row, split_context
+from longneedle.render.style import DrawingSettings, Style
 from longneedle.text.tokenizer import Tokenizer
 
-_BOX = dict.fromkeys(Box._fields, "int64")
-DRAWN_COLUMNS = {
-    "needles": [COMMON_COLUMNS["needles"][0] | {"page": "int64", "boxes": [_BOX]}],
+_MOST_DIFFERENCE = 0.35
+
+
+class PageText(Columns, frozen=True):
+    """The text to send before and after a row's pages."""
+
+    preamble: str
+    question: str
+
+
+class Drawing(PageText, frozen=True):
+    n_pages: int
+    last_page_height: int
+    page_starts: list[int]
+    style: Style
+    text_tokens: int
+    visual_tokens: int
+    compression_ratio: float
+
+
+class _StoredImage(msgspec.Struct):
+    bytes: bytes
+
+
+class _Images(Columns, frozen=True):
+    images: list[_StoredImage] | None = None
+
+
+_NEEDLE_PLACE = {"page": "int64", "boxes": [dict.fromkeys(Box._fields, "int64")]}
+DRAWN_SCHEMA: Schema = {
+    "needles": [COMMON_SCHEMA["needles"][0] | _NEEDLE_PLACE],
     "preamble": "string",
     "images": ["image"],
-    "question": "string",
-    "n_pages": "int64",
-    "last_page_height": "int64",
-    "page_starts": ["int64"],
-    "style": STYLE_COLUMN,
-    "text_tokens": "int64",
-    "visual_tokens": "int64",
-    "compression_ratio": "float64",
+    **schema_of(Drawing),
 }
-_MOST_DIFFERENCE = 0.35
+
+
+def drawing_of(row: BriefRow) -> Drawing | None:
+    return row.columns(Drawing) if row.extra.get("style") else None
+
+
+def pages_of(row: Row) -> list[bytes]:
+    """Its page images; none for a text row."""
+    return [image.bytes for image in row.columns(_Images).images or []]
 
 
 class Content(NamedTuple):
@@ -38,39 +68,31 @@ class Content(NamedTuple):
     preamble: str
     context: str
     question: str
-    needles: list[Span]
-    segments: dict[str, list[Any]] | None
+    needles: list[Offsets]
+    segments: Segments | None
 
 
 def content_of(row: Row) -> Content:
-    if row["context_span"]:
-        before, context, after = split_context(row)
-        spans = [(n["start"] - len(before), n["end"] - len(before)) for n in row["needles"]]
-        return Content(before.strip(), context, after.strip(), spans, row.get("segments"))
+    if row.context_span:
+        before, context, after = row.split_context()
+        segments = row.columns(Transcript).segments
+        return Content(before.strip(), context, after.strip(), row.needle_offsets(), segments)
     # A chat: every message but the last is drawn, as a conversation.
-    *chat, question = row["messages"]
+    *chat, question = row.messages
     lines = [f"{message['role']}: {message['content']}" for message in chat]
     ends = (np.cumsum([len(line) + 1 for line in lines]) - 1).tolist()
     starts = [end - len(line) for end, line in zip(ends, lines, strict=True)]
     origins = [end - len(message["content"]) for end, message in zip(ends, chat, strict=True)]
-    spans = [
-        (origins[n["message"]] + n["start"], origins[n["message"]] + n["end"])
-        for n in row["needles"]
-    ]
-    segments: dict[str, list[Any]] = {
-        "speaker": [m["role"] for m in chat],
-        "start": starts,
-        "end": ends,
-    }
-    return Content("", "\n".join(lines), question["content"], spans, segments)
+    spans = [(origins[n.message] + n.start, origins[n.message] + n.end) for n in row.needles]
+    turns = Segments([], [message["role"] for message in chat], starts, ends)
+    return Content("", "\n".join(lines), question["content"], spans, turns)
 
 
 def _measured(content: Content, style: Style) -> Text:
     """Conversations get grey dates, bold speakers, and every other turn shaded."""
     bold, grey, turns = [], [], []
     if segments := content.segments:
-        columns = (segments[name] for name in ("speaker", "start", "end"))
-        for speaker, start, end in zip(*columns, strict=True):
+        for speaker, start, end in zip(segments.speaker, segments.start, segments.end, strict=True):
             if speaker is None:
                 grey.append((start, end))
             else:
@@ -79,12 +101,12 @@ def _measured(content: Content, style: Style) -> Text:
     return Text(content.context, style, bold, grey, turns[1::2])
 
 
-def _layout_columns(row: Row, content: Content, layout: Layout) -> Row:
+def _layout_columns(row: Row, content: Content, layout: Layout) -> Record:
     boxes = [[box._asdict() for box in layout.boxes(*span)] for span in content.needles]
     return {
         "needles": [
-            needle | {"page": own[0]["page"] if own else None, "boxes": own}
-            for needle, own in zip(row["needles"], boxes, strict=True)
+            msgspec.structs.asdict(needle) | {"page": own[0]["page"] if own else None, "boxes": own}
+            for needle, own in zip(row.needles, boxes, strict=True)
         ],
         "preamble": content.preamble,
         "question": content.question,
@@ -94,7 +116,7 @@ def _layout_columns(row: Row, content: Content, layout: Layout) -> Row:
     }
 
 
-def lay_out(row: Row, settings: DrawingSettings, tokenizer: Tokenizer) -> tuple[Row, Layout]:
+def lay_out(row: Row, settings: DrawingSettings, tokenizer: Tokenizer) -> tuple[Record, Layout]:
     """The drawn row but for its `images`, and the layout to draw them from."""
     content = content_of(row)
     text, text_tokens = _measured(content, settings), tokenizer.count(content.context)
@@ -104,42 +126,42 @@ def lay_out(row: Row, settings: DrawingSettings, tokenizer: Tokenizer) -> tuple[
         layout = Layout(text, settings)
     visual_tokens = sum(map(settings.page_tokens, layout.heights))
     measures = {
-        "style": {name: getattr(layout.style, name) for name in STYLE_COLUMN},
+        "style": {name: getattr(layout.style, name) for name in Style.__struct_fields__},
         "text_tokens": text_tokens,
         "visual_tokens": visual_tokens,
         "compression_ratio": round(text_tokens / visual_tokens, 4),
     }
-    return row | _layout_columns(row, content, layout) | measures, layout
+    return row.to_record() | _layout_columns(row, content, layout) | measures, layout
 
 
 def page_images(layout: Layout) -> list[dict[str, Any]]:
     return [{"bytes": encode(page, layout), "path": None} for page in draw(layout)]
 
 
-def _opened(stored: dict[str, Any]) -> Any:
-    return require("PIL.Image", "render").open(io.BytesIO(stored["bytes"]))
+def _opened(stored: bytes) -> Any:
+    return require("PIL.Image", "render").open(io.BytesIO(stored))
 
 
-def drawing_problems(row: Row, tokenizer: Tokenizer) -> Iterator[str]:
+def drawing_problems(record: Record, tokenizer: Tokenizer) -> Iterator[str]:
     """Lays the text out again, and compares the columns and every page with that."""
-    content, style = content_of(row), msgspec.convert(row["style"], DrawingSettings)
-    layout = Layout(
-        _measured(content, style), style, min(row["last_page_height"], style.page_height)
-    )
+    row = Row.from_record(record)
+    content, drawing, images = content_of(row), row.columns(Drawing), pages_of(row)
+    style = drawing.style
+    last_height = min(drawing.last_page_height, style.page_height)
+    layout = Layout(_measured(content, style), style, last_height)
     expected = _layout_columns(row, content, layout)
-    expected |= {"text_tokens": tokenizer.count(content.context), "_context": content.context}
-    for name in expected:
-        if name in row and row[name] != expected[name]:
+    for name, value in (expected | {"text_tokens": tokenizer.count(content.context)}).items():
+        if record[name] != value:
             yield f"its {name} is not what its text gives"
-    if len(row["images"]) != len(layout.heights):
-        yield f"it has {len(row['images'])} images, and its text fills {len(layout.heights)} pages"
+    if len(images) != len(layout.heights):
+        yield f"it has {len(images)} images, and its text fills {len(layout.heights)} pages"
         return
-    for number, (stored, page) in enumerate(zip(row["images"], draw(layout), strict=True)):
+    for number, (stored, page) in enumerate(zip(images, draw(layout), strict=True)):
         if not _alike(stored, page):
             yield f"page {number} does not show its text"
 
 
-def _alike(stored: dict[str, Any], page: Any) -> bool:
+def _alike(stored: bytes, page: Any) -> bool:
     """Compared coarsely, so that JPEG's noise and another FreeType pass and other words do not."""
     try:
         image = _opened(stored)
@@ -156,14 +178,14 @@ def _alike(stored: dict[str, Any], page: Any) -> bool:
 
 def save_outlined(row: Row, folder: Path) -> list[Path]:
     """The row's pages as PNG files, with targets outlined in red and distractors in blue."""
-    pages = [_opened(stored).convert("RGB") for stored in row["images"]]
-    for needle in row["needles"]:
-        colour = "#d00000" if needle["role"] == "target" else "#0050d0"
-        for box in needle["boxes"]:
-            corners = (box["left"] - 1, box["top"] - 1, box["right"], box["bottom"])
-            require("PIL.ImageDraw", "render").Draw(pages[box["page"]]).rectangle(
-                corners, outline=colour
-            )
+    pages = [_opened(stored).convert("RGB") for stored in pages_of(row)]
+    content, style = content_of(row), row.columns(Drawing).style
+    layout = Layout(_measured(content, style), style, pages[-1].height)
+    for needle, offsets in zip(row.needles, content.needles, strict=True):
+        colour = "#d00000" if needle.role == "target" else "#0050d0"
+        for box in layout.boxes(*offsets):
+            pen = require("PIL.ImageDraw", "render").Draw(pages[box.page])
+            pen.rectangle((box.left - 1, box.top - 1, box.right, box.bottom), outline=colour)
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"page-{number:03}.png" for number in range(len(pages))]
     for page, path in zip(pages, paths, strict=True):

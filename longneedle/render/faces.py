@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from longneedle.errors import LongneedleError, require
-from longneedle.rows import sha256
+from longneedle.core.errors import LongneedleError, require
+from longneedle.core.hashing import sha256
 from longneedle.sources.files import file_sha256
 
 UNITS_A_SIZE = 2048

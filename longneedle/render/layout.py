@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from longneedle.errors import LongneedleError
-from longneedle.limits import MAX_PAGES
+from longneedle.core.errors import LongneedleError
+from longneedle.core.limits import MAX_PAGES
 from longneedle.render.faces import UNITS_A_SIZE, font_for
 from longneedle.render.style import (
     ASCENT,
@@ -24,7 +24,7 @@ _SPACE_CODES = [ord(space) for space in SPACES + "\u0085\u2028\u2029"]
 _NEVER_STARTS_A_LINE = [ord(mark) for mark in "，。．、；：！？）」』》”’…"]
 _FIRST_UNSPACED, _LAST_UNSPACED = 0x2E80, 0xFFEF
 _SIZE_STEP, _HEIGHT_STEP = 0.125, 8
-Span = tuple[int, int]
+Offsets = tuple[int, int]
 
 
 class Text:
@@ -34,9 +34,9 @@ class Text:
         self,
         text: str,
         style: Style,
-        bold: Sequence[Span] = (),
-        grey: Sequence[Span] = (),
-        shaded: Sequence[Span] = (),
+        bold: Sequence[Offsets] = (),
+        grey: Sequence[Offsets] = (),
+        shaded: Sequence[Offsets] = (),
     ) -> None:
         self.grey, self.shaded = grey, shaded
         codes = np.frombuffer(text.encode("utf-32-le"), dtype=np.uint32).astype(np.int64)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from longneedle.errors import LongneedleError
+from longneedle.core.errors import LongneedleError
 
 Pixels = Annotated[int, Meta(ge=1, le=8192)]
 Colour = Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
@@ -79,9 +79,3 @@ class DrawingSettings(Style, frozen=True):
             raise LongneedleError(
                 "text_color equals background, so pages would be blank. Change one."
             )
-
-
-STYLE_COLUMN = {
-    field.name: {str: "string", float: "float64", int: "int64", bool: "bool"}[type(field.default)]
-    for field in msgspec.structs.fields(Style)
-}

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
-from longneedle.errors import some
-from longneedle.rows import Row
+from longneedle.core.errors import some
+from longneedle.core.rows import ScoredRow
+from longneedle.core.settings import length_label
 
+T = TypeVar("T")
+K = TypeVar("K")
 Z_95 = 1.959963984540054
 
 
@@ -50,17 +53,17 @@ class Summary(msgspec.Struct):
 
 def _figure(label: str, score: float, rows: int, effective: float, x: float | None) -> Figure:
     # Wilson's interval. No score from 0 to 1 varies more than a coin with the same mean.
-    pull = Z_95**2 / effective
-    centre = (score + pull / 2) / (1 + pull)
-    reach = math.sqrt(pull * max(score * (1 - score), 0) + pull**2 / 4) / (1 + pull)
-    low, high = max(min(centre - reach, score), 0.0), min(max(centre + reach, score), 1.0)
+    prior_weight = Z_95**2 / effective
+    centre = (score + prior_weight / 2) / (1 + prior_weight)
+    variance = prior_weight * max(score * (1 - score), 0) + prior_weight**2 / 4
+    half_width = math.sqrt(variance) / (1 + prior_weight)
+    low = max(min(centre - half_width, score), 0.0)
+    high = min(max(centre + half_width, score), 1.0)
     return Figure(label, score, low, high, rows, effective, x)
 
 
-def mean(label: str, rows: Sequence[Row], x: float | None = None) -> Figure:
-    return _figure(
-        label, math.fsum(row["score"] for row in rows) / len(rows), len(rows), len(rows), x
-    )
+def mean(label: str, rows: Sequence[ScoredRow], x: float | None = None) -> Figure:
+    return _figure(label, math.fsum(row.score for row in rows) / len(rows), len(rows), len(rows), x)
 
 
 def mean_of(
@@ -78,26 +81,29 @@ def mean_of(
     return _figure(label, score, sum(figure.rows for figure in figures), 1 / spread, x)
 
 
-def grouped(rows: Iterable[Row], key: str | Callable[[Row], Hashable]) -> dict[Any, list[Row]]:
-    """Rows by a column or a function, in sorted order. Rows whose key is None are left out."""
-    groups: dict[Any, list[Row]] = {}
-    for row in rows:
-        value = row.get(key) if isinstance(key, str) else key(row)
-        if value is not None:
-            groups.setdefault(value, []).append(row)
+def grouped(items: Iterable[T], key: Callable[[T], K | None]) -> dict[K, list[T]]:
+    """Items by their key, in sorted order. Those whose key is None are left out."""
+    groups: dict[Any, list[T]] = {}
+    for item in items:
+        if (value := key(item)) is not None:
+            groups.setdefault(value, []).append(item)
     return {value: groups[value] for value in sorted(groups)}
 
 
-def means_by(rows: Iterable[Row], key: str | Callable[[Row], Hashable]) -> list[Figure]:
+def means_by(rows: Iterable[ScoredRow], key: Callable[[ScoredRow], Hashable]) -> list[Figure]:
     return [mean(str(value), group) for value, group in grouped(rows, key).items()]
 
 
 def points_by(
-    rows: Iterable[Row],
-    key: str | Callable[[Row], Hashable],
+    rows: Iterable[ScoredRow],
+    key: Callable[[ScoredRow], float | None],
     label: Callable[[Any], str] = "{:g}".format,
 ) -> list[Figure]:
     return [mean(label(value), group, value) for value, group in grouped(rows, key).items()]
+
+
+def points_by_length(rows: Iterable[ScoredRow], kilo: int) -> list[Figure]:
+    return points_by(rows, lambda row: row.target_tokens, lambda n: length_label(n, kilo))
 
 
 def length_curve(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-Run = tuple[int, int, int]  # Its start in a, its start in b, and its length.
+MatchingRun = tuple[int, int, int]  # Its start in a, its start in b, and its length.
 _AUTOJUNK_FROM = 200
 _MOST_PAIRS, _MOST_STEPS = 2_000_000, 8_000_000
 _TOO_COSTLY = "The reply is too long and repetitive to compare in reasonable time"
@@ -22,7 +22,7 @@ def _code_points(text: str) -> Any:
     )
 
 
-def _runs(a: Any, b: Any) -> list[Run]:
+def _runs(a: Any, b: Any) -> list[MatchingRun]:
     """Every maximal run of two or more. A character that cannot match is negative."""
     at_a, at_b = (np.flatnonzero((text[:-1] >= 0) & (text[1:] >= 0)) for text in (a, b))
     pairs_a, pairs_b = a[at_a] << 21 | a[at_a + 1], b[at_b] << 21 | b[at_b + 1]
@@ -97,7 +97,9 @@ def sequence_ratio(a: str, b: str) -> float:
     return 2.0 * matched / (len(a) + len(b))
 
 
-def _inside(runs: list[Run], a_low: int, a_high: int, b_low: int, b_high: int) -> list[Run]:
+def _inside(
+    runs: list[MatchingRun], a_low: int, a_high: int, b_low: int, b_high: int
+) -> list[MatchingRun]:
     """The runs cut to a region, where two or more characters are left."""
     inside = []
     for i, j, size in runs:

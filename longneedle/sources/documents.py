@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from longneedle.errors import LongneedleError, some
-from longneedle.limits import MAX_SOURCE_BYTES
+from longneedle.core.errors import LongneedleError, some
+from longneedle.core.limits import MAX_SOURCE_BYTES
 from longneedle.sources.files import read_text, suffix_of
 from longneedle.sources.records import RECORD_SUFFIXES, read_records
 

@@ -12,8 +12,8 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from longneedle.errors import LongneedleError, brief, some
-from longneedle.limits import MAX_SOURCE_BYTES
+from longneedle.core.errors import LongneedleError, brief, some
+from longneedle.core.limits import MAX_SOURCE_BYTES
 
 log = logging.getLogger("longneedle")
 

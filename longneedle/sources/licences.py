@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from longneedle.errors import unknown
+from longneedle.core.errors import unknown
 
 BUILT_IN_LICENCE = "apache-2.0"
 UNSTATED = "unknown"

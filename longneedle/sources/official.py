@@ -5,8 +5,9 @@ import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from longneedle.errors import LongneedleError
+from longneedle.core.errors import LongneedleError, http_status
 from longneedle.sources.files import cache_folder, file_sha256
 
 log = logging.getLogger("longneedle")
@@ -31,13 +32,6 @@ class Pin:
     def label(self) -> str:
         return f"{self.repository}@{self.revision[:12]}"
 
-    def url(self, file: str) -> str:
-        if self.host == "github":
-            base = os.environ.get("LONGNEEDLE_GITHUB_ENDPOINT", "https://raw.githubusercontent.com")
-            return f"{base.rstrip('/')}/{self.repository}/{self.revision}/{file}"
-        base = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
-        return f"{base.rstrip('/')}/datasets/{self.repository}/resolve/{self.revision}/{file}"
-
     def fetch(self, source_name: str) -> list[Path]:
         return [self._fetch_file(file, source_name) for file in self.files]
 
@@ -51,7 +45,7 @@ class Pin:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
             partial = Path(scratch, "download")
-            if failure := _download(self.url(file), partial):
+            if failure := self._download(file, partial):
                 raise LongneedleError(
                     f"Could not download {file} of {self.label}: {failure}. {way_out}"
                 )
@@ -64,6 +58,32 @@ class Pin:
             partial.replace(path)
         seen.write_text(checksum)
         return path
+
+    def _download(self, file: str, path: Path) -> str | None:
+        """Save the file, or say why not."""
+        if self.host == "github":
+            base = os.environ.get("LONGNEEDLE_GITHUB_ENDPOINT", "https://raw.githubusercontent.com")
+            return _download(f"{base.rstrip('/')}/{self.repository}/{self.revision}/{file}", path)
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+        address: dict[str, Any] = {
+            "repo_id": self.repository,
+            "filename": file,
+            "repo_type": "dataset",
+            "revision": self.revision,
+            "endpoint": os.environ.get("HF_ENDPOINT", "").rstrip("/") or None,
+        }
+        try:
+            # The download retries an unreachable host for half a minute, and this does not.
+            get_hf_file_metadata(hf_hub_url(**address), timeout=_TIMEOUT_SECONDS)
+            saved = hf_hub_download(**address, local_dir=path.with_name("hub"))
+        except Exception as error:  # The Hub client's errors share no base class across versions.
+            status = http_status(error)
+            if status in (401, 403):
+                return f"the Hub answered {status}; for a gated set, run `hf auth login`"
+            return f"the Hub answered {status}" if status else "the connection failed"
+        Path(saved).replace(path)
+        return None
 
 
 def _download(url: str, path: Path) -> str | None:

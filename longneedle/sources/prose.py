@@ -2,25 +2,32 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from typing import Any
 
-from longneedle.sampler import Sampler
+from longneedle.core.sampler import Sampler
 from longneedle.sources.wording import Template, data_toml
 
 LANGUAGES = ("en", "zh")
 
 
 @cache
+def _grammar(language: str) -> dict[str, Any]:
+    return data_toml(Path(__file__).parent / "data" / f"prose_{language}.toml")
+
+
+@cache
 def _sentences(language: str, kind: str) -> list[Template]:
-    return [Template(text) for text in data_toml(f"prose_{language}.toml")[kind]]
+    return [Template(text) for text in _grammar(language)[kind]]
 
 
 def themes(language: str) -> list[str]:
-    return list(data_toml(f"prose_{language}.toml")["themes"])
+    return list(_grammar(language)["themes"])
 
 
-def sentences(sampler: Sampler, language: str, theme: str, count: int) -> list[str]:
+def themed_sentences(sampler: Sampler, language: str, theme: str, count: int) -> list[str]:
     """An opening, a middle and a closing, all about one place of work."""
-    grammar = data_toml(f"prose_{language}.toml")
+    grammar = _grammar(language)
     words = grammar["words"] | grammar["themes"][theme]
     choice = sampler.choice
     words["place"] = [choice(words["place"])]
@@ -48,6 +55,6 @@ class Prose:
         theme = sampler.choice(themes(self.language))
         space = " " if self.language == "en" else ""
         return self.paragraph_break.join(
-            space.join(sentences(sampler, self.language, theme, 4 + sampler.below(5)))
+            space.join(themed_sentences(sampler, self.language, theme, 4 + sampler.below(5)))
             for _ in range(3)
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from longneedle.errors import LongneedleError
+from longneedle.core.errors import LongneedleError
 from longneedle.sources.files import read_text
 from longneedle.sources.wording import escape
 

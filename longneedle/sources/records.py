@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 
-from longneedle.errors import LongneedleError, brief
-from longneedle.limits import MAX_JSON_DEPTH, MAX_SOURCE_BYTES
+from longneedle.core.errors import LongneedleError, brief
+from longneedle.core.limits import MAX_JSON_DEPTH, MAX_SOURCE_BYTES
 from longneedle.sources.files import read_text, suffix_of
 
 RECORD_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")

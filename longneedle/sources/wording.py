@@ -4,10 +4,10 @@ import re
 import sys
 from collections.abc import Mapping
 from functools import cache, lru_cache
-from importlib import resources
+from pathlib import Path
 from typing import Any
 
-from longneedle.errors import LongneedleError, brief, unknown
+from longneedle.core.errors import LongneedleError, brief, unknown
 from longneedle.sources.records import checked
 
 if sys.version_info >= (3, 11):
@@ -82,14 +82,10 @@ def check_placeholders(text: str, declared: str, where: str) -> None:
             raise LongneedleError(f"{where} has {{{name}}} more than once. Keep one.")
 
 
-def data_text(name: str) -> str:
-    """A file of the built-in texts, all of which are model-written for this project."""
-    return (resources.files("longneedle.sources") / "data" / name).read_text(encoding="utf-8")
-
-
 @cache
-def data_toml(name: str) -> dict[str, Any]:
-    return tomllib.loads(data_text(name))
+def data_toml(path: Path) -> dict[str, Any]:
+    """A file of built-in texts, read once."""
+    return parse_toml(path.read_text(encoding="utf-8"), path)
 
 
 def parse_toml(text: str, where: object) -> dict[str, Any]:

@@ -5,10 +5,9 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-from longneedle.rows import Columns
+from longneedle.core.columns import Schema
 from longneedle.sources.licences import LICENCES, UNSTATED, strictest
-from longneedle.store.manifest import Entry, Manifest, signature, sources_of
-from longneedle.suites import SUITE_MODULES, get_suite
+from longneedle.store.manifest import About, Entry, Manifest, signature, sources_of
 
 CANARY = "longneedle canary 7c1f0e52-5b0d-4c8e-9a53-e2d64b7f31a9"
 _KEPT_BELOW = "<!-- longneedle rewrites this card down to here. Text below is kept. -->"
@@ -18,7 +17,7 @@ def licence_of(manifest: Manifest) -> str:
     return strictest(source.licence for _, source in sources_of(manifest.configs.values()))
 
 
-def _features(columns: Columns) -> list[dict[str, Any]]:
+def _features(columns: Schema) -> list[dict[str, Any]]:
     return [{"name": name, **_feature(kind)} for name, kind in columns.items()]
 
 
@@ -98,6 +97,7 @@ def _template() -> Any:
 
     environment = jinja2.Environment(trim_blocks=True, keep_trailing_newline=True)
     environment.filters["text"] = _as_text
+    environment.filters["prose"] = lambda text: _as_text(text).replace("\\`", "`")  # Keeps code.
     source = (resources.files("longneedle.store") / "card.md.jinja").read_text(encoding="utf-8")
     return environment.from_string(source)
 
@@ -118,7 +118,7 @@ def render_card(
         _template().render(
             header=_header(manifest, previous_header),
             entries=entries,
-            suites=[get_suite(name) for name in SUITE_MODULES if name in suites],
+            suites=[manifest.suites.get(name, About(name)) for name in sorted(suites)],
             signatures={name: signature([entry]) for name, entry in entries.items()},
             sources=sources_of(entries.values()),
             notes=list(dict.fromkeys(note for entry in entries.values() for note in entry.notes)),

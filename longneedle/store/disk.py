@@ -5,10 +5,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from longneedle.errors import LongneedleError
+from longneedle.core.errors import LongneedleError
 from longneedle.store.location import Location
-from longneedle.store.shards import Span
-from longneedle.suites.base import Task
+from longneedle.store.shards import RecordSource, ShardRange
 
 log = logging.getLogger("longneedle")
 
@@ -17,31 +16,40 @@ _SAMPLE_BYTES = 16 << 20
 _SAMPLES = 3
 
 
-def _estimate(task: Task, spans: Sequence[Span]) -> int:
+def _estimate(source: RecordSource, parts: Sequence[ShardRange]) -> int:
     """Rows repeat each other and pack up to 1,000 to 1, so a few row groups are really written."""
     import pyarrow as pa
 
     from longneedle.store.parquet import write_parquet
 
-    rows = sum(span.stop - span.start for span in spans)
-    if rows * task.row_bytes < _SAMPLES * _SAMPLE_BYTES:
-        return rows * task.row_bytes
+    rows = sum(part.stop - part.start for part in parts)
+    if rows * source.row_bytes < _SAMPLES * _SAMPLE_BYTES:
+        return rows * source.row_bytes
     written = size = 0
     for number in range(_SAMPLES):
-        span = spans[len(spans) * (2 * number + 1) // (2 * _SAMPLES)]
-        stop = min(span.start + _SAMPLE_BYTES // task.row_bytes + 1, span.stop)
+        part = parts[len(parts) * (2 * number + 1) // (2 * _SAMPLES)]
+        stop = min(part.start + _SAMPLE_BYTES // source.row_bytes + 1, part.stop)
         sink = pa.MockOutputStream()
-        written += len(write_parquet(task.rows(span.split, span.start, stop), task, sink))
+        written += len(
+            write_parquet(
+                source.records(part.split, part.start, stop),
+                source.schema,
+                sink,
+                source.rows_share_text,
+            )
+        )
         size += sink.size()
     return size * rows // written
 
 
-def check_room(location: Location, work: Sequence[tuple[Task, Sequence[Span]]]) -> None:
-    """`work` is each task with the shards that it has yet to write."""
-    unpacked = sum(task.row_bytes * (s.stop - s.start) for task, spans in work for s in spans)
+def check_room(
+    location: Location, work: Sequence[tuple[RecordSource, Sequence[ShardRange]]]
+) -> None:
+    """`work` is each source with the shards that it has yet to write."""
+    unpacked = sum(source.row_bytes * (s.stop - s.start) for source, parts in work for s in parts)
     if unpacked < _LARGE_BYTES:
         return
-    needed = sum(_estimate(task, spans) for task, spans in work)
+    needed = sum(_estimate(source, parts) for source, parts in work)
     estimate = f"This build writes about {needed / 1e9:,.1f} GB ({unpacked / 1e9:,.0f} GB unpacked)"
     if location.is_local:
         root = Path(location.root)

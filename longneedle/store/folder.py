@@ -2,7 +2,8 @@
 
 import re
 
-from longneedle.errors import LongneedleError, some
+from longneedle.core.errors import LongneedleError, some
+from longneedle.core.names import natural_order
 from longneedle.sources.files import stream_sha256
 from longneedle.store.card import render_card, split_card
 from longneedle.store.hub import HubFiles
@@ -77,7 +78,8 @@ def commit(location: Location, manifest: Manifest, name: str, entry: Entry, stag
     old_shards = [file for file in location.names(name) if re.fullmatch(SHARD_NAME, file)]
     if name in manifest.configs or not manifest.configs:
         # The manifest comes first in a new folder, since it is what marks the folder as ours.
-        others = Manifest(configs={key: configs[key] for key in configs if key != name})
+        kept = {key: configs[key] for key in configs if key != name}
+        others = Manifest(configs=kept, suites=manifest.suites)
         if manifest.configs:
             write_card(location, others)
         location.write(MANIFEST, others.encode())
@@ -89,10 +91,3 @@ def commit(location: Location, manifest: Manifest, name: str, entry: Entry, stag
     location.write(MANIFEST, manifest.encode())
     write_card(location, manifest)
     location.remove(staging)
-
-
-def natural_order(name: str) -> list[tuple[str, int]]:
-    """Sorts atc_4 before atc_16, and 128k before 1m."""
-    pieces = re.findall("([^0-9]*)([0-9]*)([km](?![a-z]))?", name)
-    factors = {"": 1, "k": 1000, "m": 1000_000}
-    return [(text, int(digits or 0) * factors[unit]) for text, digits, unit in pieces]

@@ -6,14 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from longneedle.errors import LongneedleError, brief
+from longneedle.core.errors import LongneedleError, brief, http_status
 
 VERSION = r"(?:0|[1-9][0-9]*)(?:\.(?:0|[1-9][0-9]*)){2}"
 _LOG_IN = "Run `hf auth login`, or set HF_TOKEN, with a token that has write access."
-
-
-def status_of(error: BaseException) -> int | None:
-    return getattr(getattr(error, "response", None), "status_code", None)
 
 
 def write_token(token: str | None) -> str:
@@ -31,10 +27,7 @@ def hub_errors(repository: str, writing: bool = False) -> Iterator[None]:
     except LongneedleError:
         raise
     except Exception as error:  # The Hub client's errors share no base class across versions.
-        cause: BaseException = error
-        while status_of(cause) is None and cause.__cause__:
-            cause = cause.__cause__
-        status = status_of(cause)
+        status = http_status(error)
         if writing and status in (401, 403):
             message = f"The Hub refuses this token for {repository} ({status}). {_LOG_IN}"
         elif not writing and status in (401, 403, 404):
@@ -43,7 +36,7 @@ def hub_errors(repository: str, writing: bool = False) -> Iterator[None]:
                 f"that you may read ({status}). Check the name, or log in with `hf auth login`."
             )
         else:
-            reason = f"it answered {status}" if status else brief(cause)
+            reason = f"it answered {status}" if status else brief(error.__cause__ or error)
             state = "The last release is whole" if writing else "No local folder has that name"
             message = f"The Hub failed for {repository}: {reason}. {state}. Try again."
         raise LongneedleError(message) from None

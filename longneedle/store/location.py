@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from longneedle.errors import LongneedleError, brief
+from longneedle.core.errors import LongneedleError, brief
 
 WORK_FOLDER = ".longneedle"
 

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from longneedle.errors import LongneedleError
+from longneedle.core.errors import LongneedleError
 from longneedle.store.location import WORK_FOLDER, Location
 
 LOCK = f"{WORK_FOLDER}/writer.lock"

@@ -6,16 +6,16 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from longneedle.errors import LongneedleError
-from longneedle.options import Recipe
-from longneedle.rows import content_hash, sha256
+from longneedle.core.errors import LongneedleError
+from longneedle.core.hashing import content_hash, sha256
+from longneedle.core.names import CONFIG_NAME
+from longneedle.core.options import Recipe
 from longneedle.sources.licences import SourceRecord
 from longneedle.sources.records import checked, parse_json
 from longneedle.text.tokenizer import TokenizerRecord
 
 MANIFEST, CARD = "longneedle.json", "README.md"
 FORMAT_VERSION = 1
-CONFIG_NAME = "[A-Za-z0-9][A-Za-z0-9_-]{0,99}"
 SHARD_NAME = "[A-Za-z]{1,30}-[0-9]{5}-of-[0-9]{5}[.]parquet"
 
 Count = Annotated[int, Meta(ge=0)]
@@ -35,6 +35,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 
     recipe: Recipe
     generator_version: int
+    generator_sha256: str = ""  # Of its code, its built-in data and its first row.
+    release: str = "0.1.0"  # The one release that did not record itself.
     tokenizer: TokenizerRecord | None
     sources: dict[str, SourceRecord]
     length_basis: str | None
@@ -59,9 +61,19 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         return all(source.place == "official" for source in self.sources.values())
 
 
+class About(msgspec.Struct, frozen=True):
+    """What the card says of a suite."""
+
+    title: str
+    summary: str = ""
+    citation: str = ""
+    differences: list[str] = []
+
+
 class Manifest(msgspec.Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     configs: dict[Annotated[str, Meta(pattern=rf"^{CONFIG_NAME}\Z")], Entry]
+    suites: dict[str, About] = {}
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1) + b"\n"

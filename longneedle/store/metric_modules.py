@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from longneedle import scoring
-from longneedle.rows import sha256
+from longneedle.core.hashing import sha256
 
 _PACKAGE = Path(__file__).parents[1]
 

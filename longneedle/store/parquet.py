@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from longneedle.rows import Columns, Row, encoded_contents, row_digest
-from longneedle.suites.base import Task
+from longneedle.core.columns import Record, Schema
+from longneedle.core.hashing import encoded_contents, row_digest
 
 _ROW_GROUP_BYTES = 16 << 20
 _ROW_GROUP_ROWS = 1000
@@ -26,7 +26,7 @@ def _arrow_type(kind: Any) -> pa.DataType:
     return pa.type_for_alias(kind)
 
 
-def arrow_schema(columns: Columns) -> pa.Schema:
+def arrow_schema(columns: Schema) -> pa.Schema:
     # `datasets` decodes images only where the schema says that they are images.
     images = {"_type": "List", "feature": {"_type": "Image"}}
     features = {name: images for name, kind in columns.items() if kind == ["image"]}
@@ -34,7 +34,7 @@ def arrow_schema(columns: Columns) -> pa.Schema:
     return pa.schema({name: _arrow_type(kind) for name, kind in columns.items()}, metadata)
 
 
-def _table(rows: list[Row], contents: list[bytes], schema: pa.Schema) -> pa.Table:
+def _table(rows: list[Record], contents: list[bytes], schema: pa.Schema) -> pa.Table:
     """Here `messages` holds only roles. The contents go in as one buffer, copied once."""
     ends = np.cumsum([0, *map(len, contents)], dtype=np.int64)
     texts = pa.LargeStringArray.from_buffers(
@@ -49,9 +49,9 @@ def _table(rows: list[Row], contents: list[bytes], schema: pa.Schema) -> pa.Tabl
     return pa.Table.from_pylist(rows, schema.remove(position)).add_column(position, field, messages)
 
 
-def batches(rows: Iterable[Row], schema: pa.Schema, digests: list[str]) -> Iterator[pa.Table]:
+def batches(rows: Iterable[Record], schema: pa.Schema, digests: list[str]) -> Iterator[pa.Table]:
     """The rows as tables of bounded size. Each row's digest is added to `digests`."""
-    batch: list[Row] = []
+    batch: list[Record] = []
     contents: list[bytes] = []
     size = 0
     for row in rows:
@@ -61,7 +61,7 @@ def batches(rows: Iterable[Row], schema: pa.Schema, digests: list[str]) -> Itera
         batch.append(row | {"messages": [message["role"] for message in row["messages"]]})
         contents += encoded
         size += sum(map(len, encoded)) + _BYTES_A_NEEDLE * len(row["needles"])
-        size += sum(len(image["bytes"]) for image in row.get("images", ()))
+        size += sum(len(image["bytes"]) for image in row.get("images") or ())
         if size >= _ROW_GROUP_BYTES or len(batch) == _ROW_GROUP_ROWS:
             yield _table(batch, contents, schema)
             batch, contents, size = [], [], 0
@@ -69,16 +69,18 @@ def batches(rows: Iterable[Row], schema: pa.Schema, digests: list[str]) -> Itera
         yield _table(batch, contents, schema)
 
 
-def write_parquet(rows: Iterable[Row], task: Task, file: Any) -> list[str]:
+def write_parquet(
+    rows: Iterable[Record], columns: Schema, file: Any, share_text: bool = True
+) -> list[str]:
     """Write the rows, and give their digests."""
-    schema = arrow_schema(task.columns)
+    schema = arrow_schema(columns)
     digests: list[str] = []
     # Level 3 looks 2 MB back, far enough to see that a row repeats the one before it.
     with pq.ParquetWriter(
         file,
         schema,
         compression="zstd",
-        compression_level=3 if task.rows_share_text else 1,
+        compression_level=3 if share_text else 1,
         use_dictionary=False,
         write_statistics=False,
         data_page_size=2 * _ROW_GROUP_BYTES,

@@ -4,13 +4,13 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from longneedle.errors import LongneedleError, brief, unknown
-from longneedle.planning import expand
-from longneedle.rows import Row
+from longneedle.core.columns import Record
+from longneedle.core.errors import LongneedleError, brief, unknown
+from longneedle.core.names import HUB_ID, expand
+from longneedle.core.rows import BriefRow, Row, long_columns
 from longneedle.store.hub import HubFiles, hub_errors
 from longneedle.store.location import Location
 from longneedle.store.manifest import MANIFEST, Entry, parse_manifest
-from longneedle.text.tokenizer_loading import HUB_ID
 
 _READ_BYTES = 16 << 20
 
@@ -49,23 +49,30 @@ class StoredDataset:
                 raise unknown(f"config in {self.files}:", name, configs)
         return {name: configs[name] for name in names}
 
-    def rows(self, config: str, without: Collection[str] = ()) -> Iterator[Row]:
+    def records(self, config: str, without: Collection[str] = ()) -> Iterator[Record]:
         for shard in self.manifest.configs[config].files:
-            yield from self.shard_rows(shard.path, without)
+            yield from self.shard_records(shard.path, without)
 
-    def shard_rows(self, path: str, without: Collection[str] = ()) -> Iterator[Row]:
+    def rows(self, config: str, without: Collection[str] = ()) -> Iterator[Row]:
+        return map(Row.from_record, self.records(config, without))
+
+    def brief_rows(self, config: str) -> Iterator[BriefRow]:
+        without = long_columns(self.manifest.configs[config].columns)
+        return map(BriefRow.from_record, self.records(config, without))
+
+    def shard_records(self, path: str, without: Collection[str] = ()) -> Iterator[Record]:
         import pyarrow as pa
 
         try:
             with self.files.open(path) as file:
-                yield from parquet_rows(file, without)
+                yield from parquet_records(file, without)
         except (OSError, pa.ArrowException) as error:
             raise LongneedleError(
                 f"Cannot read {path} of {self.files}: {brief(error)}. Build or fetch it again."
             ) from None
 
 
-def parquet_rows(file: Any, without: Collection[str] = ()) -> Iterator[Row]:
+def parquet_records(file: Any, without: Collection[str] = ()) -> Iterator[Record]:
     import pyarrow.parquet as pq
 
     parquet = pq.ParquetFile(file, pre_buffer=False)

@@ -2,22 +2,32 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import msgspec
 
-from longneedle.rows import Row
+from longneedle.core.columns import Record, Schema
 from longneedle.sources.files import file_sha256
 from longneedle.store.location import Location
 from longneedle.store.manifest import Shard
-from longneedle.suites.base import Task
 
 _SHARD_BYTES = 128 << 20
 _MOST_ROWS_A_SHARD = 20_000
 _MOST_SHARDS = 2_000  # The Hub allows 10,000 files a folder.
 
 
-class Span(NamedTuple):
+class RecordSource(Protocol):
+    """All that the store knows of a config."""
+
+    schema: Schema
+    splits: dict[str, int]
+    row_bytes: int
+    rows_share_text: bool
+
+    def records(self, split: str, start: int, stop: int) -> Iterator[Record]: ...
+
+
+class ShardRange(NamedTuple):
     file: str
     split: str
     start: int
@@ -31,13 +41,13 @@ class Marker(msgspec.Struct):
     row_digests: str
 
 
-def spans(task: Task) -> list[Span]:
+def shard_ranges(source: RecordSource) -> list[ShardRange]:
     found = []
-    for split, rows in task.splits.items():
-        most_rows = min(max(_SHARD_BYTES // task.row_bytes, 1), _MOST_ROWS_A_SHARD)
+    for split, rows in source.splits.items():
+        most_rows = min(max(_SHARD_BYTES // source.row_bytes, 1), _MOST_ROWS_A_SHARD)
         count = min(-(-rows // most_rows), _MOST_SHARDS)
         found += [
-            Span(
+            ShardRange(
                 f"{split}-{number:05}-of-{count:05}.parquet",
                 split,
                 rows * number // count,
@@ -53,27 +63,29 @@ class ShardJob:
     """All that a worker needs to write any shard of one config."""
 
     name: str
-    task: Task
+    source: RecordSource
     location: Location
     staging: str
 
-    def write(self, span: Span, on_row: Callable[[], object] = lambda: None) -> None:
+    def write(self, part: ShardRange, on_row: Callable[[], object] = lambda: None) -> None:
         from longneedle.store.parquet import write_parquet
 
-        def rows() -> Iterator[Row]:
-            for row in self.task.rows(span.split, span.start, span.stop):
+        def rows() -> Iterator[Record]:
+            for row in self.source.records(part.split, part.start, part.stop):
                 yield row
                 on_row()
 
-        with self.location.writing(f"{self.staging}/{span.file}") as partial:
-            digests = write_parquet(rows(), self.task, partial)
+        with self.location.writing(f"{self.staging}/{part.file}") as partial:
+            digests = write_parquet(
+                rows(), self.source.schema, partial, self.source.rows_share_text
+            )
             size, checksum = partial.stat().st_size, file_sha256(partial)
-        shard = Shard(f"{self.name}/{span.file}", span.split, len(digests), size, checksum)
+        shard = Shard(f"{self.name}/{part.file}", part.split, len(digests), size, checksum)
         marker = msgspec.json.encode(Marker(shard, "".join(digests)))
-        self.location.write(f"{self.staging}/{span.file}.json", marker)
+        self.location.write(f"{self.staging}/{part.file}.json", marker)
 
-    def finished(self, span: Span) -> Marker | None:
-        path = f"{self.staging}/{span.file}"
+    def finished(self, part: ShardRange) -> Marker | None:
+        path = f"{self.staging}/{part.file}"
         try:
             marker = msgspec.json.decode(self.location.read(f"{path}.json") or b"", type=Marker)
         except msgspec.DecodeError:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from longneedle.errors import LongneedleError
+from longneedle.core.errors import LongneedleError
 from longneedle.text.haystack import Haystack
 from longneedle.text.prompt import Frame, Needle, Part, count_parts, count_prompt, share
 from longneedle.text.sentences import word_end_near

@@ -6,7 +6,8 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from longneedle.errors import LongneedleError, brief
+from longneedle.core.errors import LongneedleError, brief
+from longneedle.core.rows import Message
 
 # Some templates print today's date, which would change the count from day to day.
 FIXED_DATE = datetime(2025, 1, 1)
@@ -18,7 +19,7 @@ class ChatTemplate:
         self.source = source
         self.special_tokens = special_tokens
 
-    def render(self, messages: list[dict[str, str]]) -> str:
+    def render(self, messages: list[Message]) -> str:
         """The prompt as the model sees it, ready for its reply."""
         try:
             return _compiled(self.source).render(

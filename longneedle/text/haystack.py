@@ -6,8 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from longneedle.errors import LongneedleError
-from longneedle.sampler import Sampler
+from longneedle.core.errors import LongneedleError
+from longneedle.core.sampler import Sampler
 from longneedle.text.prompt import Counted, Part
 from longneedle.text.sentences import SPACES, sentence_ends
 from longneedle.text.tokenizer import Tokenizer

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from longneedle.sampler import Indices
+from longneedle.core.sampler import Indices
 from longneedle.text.budget import SLACK, too_short
 from longneedle.text.prompt import Counted, Needle, Part, share
 from longneedle.text.tokenizer import Tokenizer

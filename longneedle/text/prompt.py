@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from longneedle.rows import Row
+import msgspec
+
+from longneedle.core.rows import ContextSpan, Message, NeedleRole, PlacedNeedle
 from longneedle.text.tokenizer import Tokenizer
 
 
@@ -16,7 +18,7 @@ class Counted(NamedTuple):
 
 class Needle(NamedTuple):
     text: str
-    role: str = "target"
+    role: NeedleRole = "target"
     depth: float | None = None
 
 
@@ -29,6 +31,15 @@ class Frame(NamedTuple):
     before: str
     after: str
     system: str = ""
+
+
+class Prompt(msgspec.Struct, frozen=True):
+    """A row's text, with the places of its needles and its exact count."""
+
+    messages: list[Message]
+    needles: list[PlacedNeedle]
+    context_span: ContextSpan | None
+    n_tokens: int | None
 
 
 def text_of(part: Part) -> str:
@@ -54,7 +65,7 @@ def count_parts(tokenizer: Tokenizer, parts: Iterable[Part]) -> int:
 
 
 def count_prompt(tokenizer: Tokenizer, frame: Frame, context: Sequence[Part]) -> int:
-    """The `n_tokens` of the row that `prompt_columns` makes from the same arguments."""
+    """The `n_tokens` of the row that `make_prompt` makes from the same arguments."""
     if not tokenizer.chat:
         system = tokenizer.count(frame.system) if frame.system else 0
         return system + count_parts(tokenizer, [frame.before, *context, frame.after])
@@ -71,34 +82,27 @@ def count_prompt(tokenizer: Tokenizer, frame: Frame, context: Sequence[Part]) ->
     return count_parts(tokenizer, [*parts, rendered[position:]])
 
 
-def _messages(frame: Frame, context: Sequence[Part]) -> list[dict[str, str]]:
-    user = {"role": "user", "content": "".join([frame.before, *map(text_of, context), frame.after])}
+def _messages(frame: Frame, context: Sequence[Part]) -> list[Message]:
+    content = "".join([frame.before, *map(text_of, context), frame.after])
+    user: Message = {"role": "user", "content": content}
     return [{"role": "system", "content": frame.system}, user] if frame.system else [user]
 
 
-def prompt_columns(frame: Frame, context: Sequence[Part]) -> Row:
-    """A row's `messages`, `needles` and `context_span`."""
+def make_prompt(frame: Frame, context: Sequence[Part], n_tokens: int | None) -> Prompt:
     messages = _messages(frame, context)
     message = len(messages) - 1
     needles = []
     position = len(frame.before)
     for part in context:
         if isinstance(part, Needle):
-            needles.append(needle_entry(part, message, position))
+            needles.append(placed(part, message, position))
         position += len(text_of(part))
-    span = {"message": message, "start": len(frame.before), "end": position}
-    return {"messages": messages, "needles": needles, "context_span": span}
+    return Prompt(messages, needles, ContextSpan(message, len(frame.before), position), n_tokens)
 
 
-def needle_entry(needle: Needle, message: int, start: int) -> Row:
-    return {
-        "text": needle.text,
-        "role": needle.role,
-        "message": message,
-        "start": start,
-        "end": start + len(needle.text),
-        "depth": needle.depth,
-    }
+def placed(needle: Needle, message: int, start: int) -> PlacedNeedle:
+    end = start + len(needle.text)
+    return PlacedNeedle(needle.text, needle.role, message, start, end, needle.depth)
 
 
 def share(part: float, whole: float) -> float:

@@ -5,10 +5,11 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
+from longneedle.core.rows import Message
 from longneedle.text.anchors import AT_SPACES_AND_PUNCTUATION, anchors_for
 from longneedle.text.chat import ChatTemplate
 
@@ -20,6 +21,7 @@ class TokenizerRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     sha256: str
     chat_template_sha256: str | None = None
+    revision: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{40}\Z")] | None = None  # On the Hub.
 
 
 class Tokenizer(ABC):
@@ -35,7 +37,7 @@ class Tokenizer(ABC):
         """Whether the counts of these two texts add up to the count of their concatenation."""
         return not before or not after or bool(self.anchors.match(before[-1] + after[0], 1))
 
-    def count_messages(self, messages: Iterable[dict[str, str]]) -> int:
+    def count_messages(self, messages: Iterable[Message]) -> int:
         """A row's `n_tokens`, counted in full."""
         if self.chat:
             return self.count(self.chat.render(list(messages)))

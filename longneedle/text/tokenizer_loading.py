@@ -1,8 +1,9 @@
 """Finds a tokenizer by name or path, or again from what a manifest recorded."""
 
 import base64
+import json
 import os
-import re
+import tempfile
 import threading
 from collections.abc import Callable
 from functools import cache
@@ -11,21 +12,27 @@ from typing import Any, Literal
 
 import msgspec
 
-from longneedle.errors import LongneedleError, brief, unknown
-from longneedle.rows import sha256
+from longneedle.core.errors import LongneedleError, brief, unknown
+from longneedle.core.hashing import sha256
+from longneedle.core.names import HUB_ID
 from longneedle.sources.files import cache_folder, read_text
 from longneedle.sources.records import read_json
 from longneedle.text.anchors import TIKTOKEN_ENCODINGS
 from longneedle.text.chat import ChatTemplate
 from longneedle.text.tokenizer import JsonTokenizer, TiktokenTokenizer, Tokenizer, TokenizerRecord
 
-HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
 _WAYS = "a tiktoken encoding, a Hub model id (org/name), or a tokenizer.json or its folder"
 _TIKTOKEN_WAIT_SECONDS = 30
 FileFinder = Callable[[str], Path | None]
 
 
-def load_tokenizer(name: str, chat_template: bool = False) -> Tokenizer:
+def load_tokenizer(given: object, chat_template: bool = False) -> Tokenizer:
+    """From a name, a path, or an object of `transformers`, `tokenizers` or tiktoken."""
+    if type(given).__module__.startswith("tiktoken"):
+        given = getattr(given, "name", None)
+    if not isinstance(given, str | os.PathLike):
+        return _from_object(given, chat_template)
+    name = os.fspath(given)
     if name in TIKTOKEN_ENCODINGS:
         if chat_template:
             raise LongneedleError(
@@ -36,21 +43,22 @@ def load_tokenizer(name: str, chat_template: bool = False) -> Tokenizer:
     path = Path(os.path.expanduser(name))
     if os.path.exists(path):
         return _from_path(path, chat_template)
-    if HUB_ID.fullmatch(name) and not name.endswith(".json"):
-        return _from_hub(name, chat_template)
+    model, _, revision = name.partition("@")
+    if HUB_ID.fullmatch(model) and not name.endswith(".json"):
+        return _from_hub(model, revision or None, chat_template)
     raise unknown("tokenizer", name, TIKTOKEN_ENCODINGS, f"--tokenizer takes {_WAYS}.")
 
 
-def recorded_tokenizer(record: TokenizerRecord, given: str | None) -> Tokenizer:
+def recorded_tokenizer(record: TokenizerRecord, given: object = None) -> Tokenizer:
     """The tokenizer of a manifest. Its name there is never taken for a path."""
     chat_template = record.chat_template_sha256 is not None
     kept = _kept_copy(record)
-    if given:
+    if given not in (None, ""):
         tokenizer = load_tokenizer(given, chat_template)
     elif record.kind == "tiktoken" and record.name in TIKTOKEN_ENCODINGS:
         tokenizer = _tiktoken(record.name)
     elif record.kind == "hub" and HUB_ID.fullmatch(record.name):
-        tokenizer = _from_hub(record.name, chat_template)
+        tokenizer = _from_hub(record.name, record.revision, chat_template)
     elif kept.is_dir():
         tokenizer = _from_path(kept, chat_template)
     else:
@@ -106,6 +114,23 @@ def _from_path(path: Path, chat_template: bool) -> Tokenizer:
     return tokenizer
 
 
+def _from_object(given: Any, chat_template: bool) -> Tokenizer:
+    """Saved as files and read back, so that it is counted and recorded like any other."""
+    given = getattr(given, "tokenizer", given)  # A processor holds one.
+    backend = getattr(given, "backend_tokenizer", given)
+    if not hasattr(backend, "to_str"):
+        raise LongneedleError(
+            f"A {type(given).__name__} cannot count tokens here. Give {_WAYS}, or a tokenizer "
+            "object of `tokenizers` or a fast one of `transformers`."
+        )
+    config = dict(getattr(given, "special_tokens_map", {}))
+    config["chat_template"] = getattr(given, "chat_template", None)
+    with tempfile.TemporaryDirectory(prefix=f"{type(given).__name__}-") as folder:
+        Path(folder, "tokenizer.json").write_text(backend.to_str(), encoding="utf-8")
+        Path(folder, "tokenizer_config.json").write_text(json.dumps(config, default=str))
+        return _from_path(Path(folder), chat_template)
+
+
 def _kept_copy(record: TokenizerRecord) -> Path:
     return cache_folder() / "tokenizers" / sha256(f"{record.sha256}{record.chat_template_sha256}")
 
@@ -126,13 +151,16 @@ def _keep_copy(record: TokenizerRecord, find: FileFinder) -> None:
         pass  # Without the copy, `verify` asks for --tokenizer.
 
 
-def _from_hub(model: str, chat_template: bool) -> Tokenizer:
+def _from_hub(model: str, revision: str | None, chat_template: bool) -> Tokenizer:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
     def find(file: str) -> Path | None:
+        nonlocal revision
         try:
-            return Path(hf_hub_download(model, file))
+            path = Path(hf_hub_download(model, file, revision=revision))
+            revision = path.parent.name  # The cache names a snapshot's folder by its commit.
+            return path
         except Exception as error:  # The Hub client's errors share no base class across versions.
             unreachable = isinstance(error, LocalEntryNotFoundError)
             if isinstance(error, EntryNotFoundError) and not unreachable:
@@ -144,7 +172,9 @@ def _from_hub(model: str, chat_template: bool) -> Tokenizer:
                 f"{brief(error)}. --tokenizer takes {_WAYS}."
             ) from None
 
-    return _from_files("hub", model, find, chat_template, model)
+    tokenizer = _from_files("hub", model, find, chat_template, model)
+    tokenizer.record = msgspec.structs.replace(tokenizer.record, revision=revision)
+    return tokenizer
 
 
 def _from_files(
@@ -170,7 +200,9 @@ def _chat_template(find: FileFinder, where: str) -> ChatTemplate:
     source = read_text(template_path) if template_path else config.get("chat_template")
     if isinstance(source, list):
         named = {item.get("name"): item.get("template") for item in source if type(item) is dict}
-        source = named.get("default")
+        source = named
+    if isinstance(source, dict):
+        source = source.get("default")
     if not isinstance(source, str):
         raise LongneedleError(
             f"{where} has no chat template. Use an instruction-tuned model's tokenizer, "

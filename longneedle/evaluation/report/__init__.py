@@ -6,7 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from longneedle.errors import LongneedleError
+from longneedle.building.registry import SUITES
+from longneedle.core.errors import LongneedleError
+from longneedle.core.rows import RowId
+from longneedle.core.version import __version__
 from longneedle.evaluation.datasets import open_dataset
 from longneedle.evaluation.predictions import read_replies
 from longneedle.evaluation.report import plots
@@ -15,8 +18,6 @@ from longneedle.evaluation.run_folder import RunFolder
 from longneedle.evaluation.runner import spread_over_grid
 from longneedle.evaluation.scores import Scored, score_replies, score_run
 from longneedle.scoring.aggregate import grouped
-from longneedle.suites import get_suite
-from longneedle.version import __version__
 
 _MOST_FAILURES = 100
 _MARK = '<meta name="generator" content="longneedle'
@@ -40,7 +41,7 @@ def _load(results: Sequence[str], dataset: str | None) -> dict[str, Scored]:
             name, scored = folder.run().request.model, score_run(folder)
         elif opened:
             replies = read_replies(result)
-            named = {key.partition("/")[0] for key in replies}
+            named = {RowId.parse(key).config for key in replies}
             entries = opened.select([name for name in opened.manifest.configs if name in named])
             name, scored = Path(result).stem, score_replies(opened, entries, replies)
         else:
@@ -62,15 +63,23 @@ def _plots(models: Mapping[str, Scored]) -> Iterator[Plot]:
     for (suite, title), by_model in curves.items():
         yield Plot(suite, title, plots.curves(title, by_model, list(models)))
     placed = [
-        row | {"model": model}
+        (model, row)
         for model, scored in models.items()
         for row in scored.rows
-        if row["depth"] is not None and row["target_tokens"] and row["status"] != "missing"
+        if row.depth is not None and row.target_tokens and row.status != "missing"
     ]
-    groups = grouped(placed, lambda row: (row["suite"], row["task"], row["language"], row["model"]))
+    groups = grouped(placed, lambda pair: (pair[1].suite, pair[1].task, pair[1].language, pair[0]))
     for (suite, task, language, model), rows in groups.items():
         title = f"{task} ({language}): {model}"
-        yield Plot(suite, title, plots.heat_map(title, rows, get_suite(suite).kilo))
+        yield Plot(
+            suite,
+            title,
+            plots.heat_map(
+                title,
+                [row for _, row in rows],
+                found.kilo if (found := SUITES.find(suite)) else 1000,
+            ),
+        )
 
 
 def _page(models: Mapping[str, Scored], figures: Sequence[Plot]) -> str:
@@ -80,9 +89,7 @@ def _page(models: Mapping[str, Scored], figures: Sequence[Plot]) -> str:
     for model, scored in models.items():
         for suite, summary in scored.summaries.items():
             suites.setdefault(suite, {})[model] = summary
-    failures = {
-        model: [r for r in scored.rows if r["score"] < 1] for model, scored in models.items()
-    }
+    failures = {model: [r for r in scored.rows if r.score < 1] for model, scored in models.items()}
     environment = jinja2.Environment(autoescape=True, trim_blocks=True)
     environment.filters["percent"] = lambda share, sign="": f"{100 * share:{sign}.1f}"
     source = (Path(__file__).parent / "page.html.jinja").read_text(encoding="utf-8")
@@ -90,7 +97,7 @@ def _page(models: Mapping[str, Scored], figures: Sequence[Plot]) -> str:
         version=__version__,
         models=models,
         suites=suites,
-        titles={suite: get_suite(suite).title for suite in suites},
+        titles={suite: found.title if (found := SUITES.find(suite)) else suite for suite in suites},
         headlines={s: {m: one.figures for m, one in suites[s].items()} for s in suites},
         configs={model: scored.config_means() for model, scored in models.items()},
         plots=figures,

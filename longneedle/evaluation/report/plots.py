@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from longneedle.errors import require
-from longneedle.rows import Row
+from longneedle.core.errors import require
+from longneedle.core.rows import ScoredRow
+from longneedle.core.settings import length_label
 from longneedle.scoring.aggregate import Curve, grouped, mean
-from longneedle.suites.settings import length_label
 
 # Okabe and Ito's palette. Markers differ too, so that colour is never the only cue.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -25,11 +25,13 @@ def _axes(width: float, height: float, title: str) -> Any:
     return axes
 
 
-def heat_map(title: str, rows: Sequence[Row], kilo: int) -> Any:
+def heat_map(title: str, rows: Sequence[ScoredRow], kilo: int) -> Any:
     # A grid's own depths are kept. Drawn ones are pooled by 10%, or most cells would be empty.
-    steps = {round(b - a, 6) for a, b in pairwise(sorted({row["depth"] for row in rows}))}
+    steps = {round(b - a, 6) for a, b in pairwise(sorted({row.depth or 0 for row in rows}))}
     fine = len(steps) <= 1 and min(steps, default=1) >= 0.04
-    cells = grouped(rows, lambda row: (round(row["depth"], 2 if fine else 1), row["target_tokens"]))
+    cells = grouped(
+        rows, lambda row: (round(row.depth or 0, 2 if fine else 1), row.target_tokens or 0)
+    )
     depths, lengths = (sorted({cell[axis] for cell in cells}) for axis in (0, 1))
     scores = np.full((len(depths), len(lengths)), np.nan)
     axes = _axes(max(4.6, 2 + 0.5 * len(lengths)), max(3.2, 1.3 + 0.24 * len(depths)), title)
@@ -41,7 +43,7 @@ def heat_map(title: str, rows: Sequence[Row], kilo: int) -> Any:
     image = axes.imshow(
         scores, cmap="cividis", vmin=0, vmax=100, aspect="auto", interpolation="none"
     )
-    axes.set_xticks(range(len(lengths)), [length_label(length, kilo) for length in lengths])
+    axes.set_xticks(range(len(lengths)), [length_label(int(length), kilo) for length in lengths])
     axes.set_yticks(range(len(depths)), [f"{depth:.0%}" for depth in depths])
     axes.set(xlabel="length in tokens", ylabel="depth")
     axes.figure.colorbar(image, label="score (%)")

@@ -28,23 +28,23 @@ def paired_differences(models: Mapping[str, Scored]) -> Iterator[Difference]:
     (baseline, first), *others = models.items()
 
     def key(scored: Scored, row: Any) -> tuple[str, str]:
-        return scored.entries[row["config"]].content_hash, row["id"]
+        return scored.entries[row.config].content_hash, row.id
 
-    known = {key(first, row): row["score"] for row in first.rows if row["status"] != "missing"}
+    known = {key(first, row): row.score for row in first.rows if row.status != "missing"}
     for model, scored in others:
         pairs = [
-            {"config": row["config"], "gap": row["score"] - known[key(scored, row)]}
+            (row.config, row.score - known[key(scored, row)])
             for row in scored.rows
-            if key(scored, row) in known and row["status"] != "missing"
+            if key(scored, row) in known and row.status != "missing"
         ]
-        by_config = grouped(pairs, "config")
+        by_config = grouped(pairs, lambda pair: pair[0])
         overall = {"all rows": pairs} if len(by_config) > 1 else {}
         for config, group in (overall | by_config).items():
-            gaps = [pair["gap"] for pair in group]
+            gaps = [pair[1] for pair in group]
             gap = statistics.fmean(gaps)
             # One imagined win and one loss keep the interval open when all the gaps are equal.
-            reach = Z_95 * statistics.stdev([*gaps, 1, -1]) / math.sqrt(len(gaps) + 2)
-            low, high = max(gap - reach, -1), min(gap + reach, 1)
+            half_width = Z_95 * statistics.stdev([*gaps, 1, -1]) / math.sqrt(len(gaps) + 2)
+            low, high = max(gap - half_width, -1), min(gap + half_width, 1)
             yield Difference(model, baseline, config, gap, low, high, len(gaps))
 
 
@@ -79,7 +79,7 @@ def write_tables(models: Mapping[str, Scored], folder: Path) -> None:
     _write(folder / "differences.csv", Difference._fields, list(paired_differences(models)))
     columns = ("id", "config", "target_tokens", "depth", "score", "status", "detail", "prediction")
     rows = [
-        (model, *(row[name] for name in columns), " | ".join(row["answers"]))
+        (model, *(getattr(row, name) for name in columns), " | ".join(row.answers))
         for model, scored in models.items()
         for row in scored.rows
     ]

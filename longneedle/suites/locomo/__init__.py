@@ -2,32 +2,45 @@
 
 from collections.abc import Sequence
 
-from longneedle.rows import Row
+import msgspec
+
+from longneedle.authoring import ScoredRow, Settings, Suite, Summary, mean, means_by
 from longneedle.scoring import locomo_f1
-from longneedle.scoring.aggregate import Summary, mean, means_by
-from longneedle.suites.base import Suite
+from longneedle.suites.locomo.conversations import WORDING_FILE
 from longneedle.suites.locomo.needleset import write_needlesets
-from longneedle.suites.locomo.task import ANSWERABLE, CATEGORIES, Locomo, solve
-from longneedle.suites.settings import Settings
+from longneedle.suites.locomo.task import (
+    ANSWERABLE,
+    CATEGORIES,
+    Locomo,
+    LocomoColumns,
+    cluster,
+    solve,
+)
 
 _CONFIGS = {name: (number,) for number, name in CATEGORIES.items()} | {"all": ANSWERABLE}
 
 
-def _summarize(rows: Sequence[Row]) -> Summary:
+def _category(row: ScoredRow) -> int:
+    return row.columns(LocomoColumns).category
+
+
+def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     # A question scored in `all` and in its own config counts once, where it was answered.
-    ranked = sorted(rows, key=lambda row: row["status"] != "missing")
-    rows = list({row["id"].partition("/")[2]: row for row in ranked}.values())
+    ranked = sorted(rows, key=lambda row: row.status != "missing")
+    rows = list({row.key: row for row in ranked}.values())
     summary = Summary()
-    if answerable := [row for row in rows if row["category"] in ANSWERABLE]:
-        by_task = means_by(answerable, lambda row: f"rouge_l, {row['task']}")
+    if answerable := [row for row in rows if _category(row) in ANSWERABLE]:
+        by_task = means_by(answerable, lambda row: f"rouge_l, {row.task}")
         summary.figures += [mean("rouge_l, categories 1 to 4", answerable), *by_task]
     f1 = [
-        row | {"score": locomo_f1(row["prediction"], row["answers"], category=row["category"])}
+        msgspec.structs.replace(
+            row, score=locomo_f1(row.prediction, row.answers, category=_category(row))
+        )
         for row in rows
     ]
-    by_task = means_by(f1, lambda row: f"locomo_f1, {row['task']}")
+    by_task = means_by(f1, lambda row: f"locomo_f1, {row.task}")
     summary.figures += [mean("locomo_f1, all questions", f1), *by_task]
-    summary.note_missing("the score", CATEGORIES.values(), {row["task"] for row in rows})
+    summary.note_missing("the score", CATEGORIES.values(), {row.task for row in rows})
     return summary
 
 
@@ -35,15 +48,15 @@ SUITE = Suite(
     name="locomo",
     title="LoCoMo",
     summary="questions about ten very long conversations",
-    version=1,
     configs=list(_CONFIGS),
     config_forms="one for each category, and `all` for the four that have answers",
     parse=lambda config: (Settings, {}) if config in _CONFIGS else None,
-    plan=lambda context, settings: Locomo(context, settings, _CONFIGS[context.recipe.config]),
+    plan=lambda setup, settings: Locomo(setup, settings, _CONFIGS[setup.recipe.config]),
     solve=solve,
+    cluster=cluster,
     summarize=_summarize,
     sources={"conversations": "locomo10.json, or a file of its form", "wording": "TOML"},
-    wording_file="locomo_wording.toml",
+    wording=WORDING_FILE,
     citation="Maharana et al., LoCoMo, arXiv:2402.17753",
     differences=[
         "The prompt is ours, also with `--official`, and always holds the whole conversation.",

@@ -7,10 +7,9 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from longneedle.errors import LongneedleError
-from longneedle.sources.official import Pin
-from longneedle.sources.records import checked, read_all
+from longneedle.authoring import LongneedleError, Pin, Segments, checked, read_all
 
+WORDING_FILE = Path(__file__).parent / "data" / "wording.toml"
 FILE = Pin(
     "github",
     "snap-research/locomo",
@@ -21,7 +20,7 @@ FILE = Pin(
 )
 
 
-class Question(msgspec.Struct):
+class Qa(msgspec.Struct):
     question: str
     category: Literal[1, 2, 3, 4, 5]
     answer: str | int | float | None = None
@@ -39,7 +38,7 @@ class _Turn(msgspec.Struct):
 class _Sample(msgspec.Struct):
     sample_id: str | int
     conversation: dict[str, Any]
-    qa: list[Question]
+    qa: list[Qa]
 
 
 class _Speakers(msgspec.Struct):
@@ -51,9 +50,8 @@ class Conversation(NamedTuple):
     sample_id: str
     speakers: dict[str, str]
     text: str
-    # Parallel lists: the id, speaker, start and end of each date and turn. A date has no speaker.
-    segments: dict[str, list[Any]]
-    questions: list[Question]
+    segments: Segments
+    questions: list[Qa]
 
 
 def read_conversations(paths: Sequence[Path]) -> list[Conversation]:
@@ -70,7 +68,7 @@ def read_conversations(paths: Sequence[Path]) -> list[Conversation]:
     return list(conversations.values())
 
 
-def _transcript(name: str, conversation: dict[str, Any]) -> tuple[str, dict[str, list[Any]]]:
+def _transcript(name: str, conversation: dict[str, Any]) -> tuple[str, Segments]:
     sessions = [key for key in conversation if re.fullmatch("session_[0-9]{1,9}", key)]
     if not sessions:
         raise LongneedleError(f"The conversation {name} has no session_1. Add its sessions.")
@@ -81,14 +79,14 @@ def _transcript(name: str, conversation: dict[str, Any]) -> tuple[str, dict[str,
         for turn in checked(conversation[key], list[_Turn], f"{key} of {name}"):
             photo = f"[{turn.blip_caption}] " if turn.blip_caption else ""
             lines.append((turn.dia_id, turn.speaker, f"{turn.speaker}: {photo}{turn.text.strip()}"))
-    segments: dict[str, list[Any]] = {"id": [], "speaker": [], "start": [], "end": []}
+    segments = Segments([], [], [], [])
     pieces, position = [], 0
     for line_id, speaker, line in lines:
-        gap = "" if not segments["id"] else "\n\n" if speaker is None else "\n"
+        gap = "" if not segments.id else "\n\n" if speaker is None else "\n"
         start, position = position + len(gap), position + len(gap) + len(line)
         pieces += [gap, line]
         for column, value in zip(
-            segments.values(), (line_id, speaker, start, position), strict=True
+            msgspec.structs.astuple(segments), (line_id, speaker, start, position), strict=True
         ):
             column.append(value)
     return "".join(pieces), segments

@@ -6,23 +6,23 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from longneedle.errors import LongneedleError
-from longneedle.rows import Row, split_context
+from longneedle.authoring import LongneedleError, Row
+from longneedle.suites.locomo.task import LocomoColumns, segments_of
 
 _NAMES = {1: "MultiHop", 2: "Temporal", 3: "OpenDomain", 4: "SingleHop"}
 
 
 def _html(row: Row) -> str:
-    context, segments = split_context(row)[1], row["segments"]
+    context, segments = row.split_context()[1], segments_of(row)
     sessions: list[str] = []
-    for index, speaker in enumerate(segments["speaker"]):
-        text = context[segments["start"][index] : segments["end"][index]]
+    for index, speaker in enumerate(segments.speaker):
+        text = context[segments.start[index] : segments.end[index]]
         if speaker is None:
             sessions.append(f"<span class='timestamp'>{escape(text, quote=False)}</span>")
             continue
         sessions[-1] += (
             f"<span class='dialogue' data-speaker='{escape(speaker)}' "
-            f"data-dia-id='{escape(segments['id'][index])}'>"
+            f"data-dia-id='{escape(segments.id[index])}'>"
             f"{escape(text.removeprefix(f'{speaker}: '), quote=False)}</span>"
         )
     return "".join(f"<div class='session'>{session}</div>" for session in sessions)
@@ -32,16 +32,17 @@ def write_needlesets(rows: Iterable[Row], out: Path) -> None:
     sets: dict[int, dict[str, dict[str, Any]]] = {}
     seen = set()
     for row in rows:
-        if "images" in row:
+        if "images" in row.extra:
             raise LongneedleError("Needle sets are made from text rows. Build without --images.")
-        category, place = row["category"], row["id"].partition("/")[2]
+        columns = row.columns(LocomoColumns)
+        category, place = columns.category, row.key
         if category not in _NAMES or place in seen:  # `all` repeats the other configs' rows.
             continue
         seen.add(place)
         entries, name = sets.setdefault(category, {}), _NAMES[category]
-        if row["sample_id"] not in entries:
-            entries[row["sample_id"]] = {
-                "id": f"{row['sample_id']}_C{category}",
+        if columns.sample_id not in entries:
+            entries[columns.sample_id] = {
+                "id": f"{columns.sample_id}_C{category}",
                 "reasoning_type": name,
                 **dict.fromkeys(("system_prompt", "task_template", "needle")),
                 "questions": {name: "{1}"},
@@ -50,8 +51,8 @@ def write_needlesets(rows: Iterable[Row], out: Path) -> None:
                 "distractors": None,
                 "context": _html(row),
             }
-        tests = entries[row["sample_id"]]["tests"]
-        tests[f"Q{len(tests)}"] = {"input_args": [row["question"]], "gold_answers": row["answers"]}
+        tests = entries[columns.sample_id]["tests"]
+        tests[f"Q{len(tests)}"] = {"input_args": [columns.question], "gold_answers": row.answers}
     if not sets:
         raise LongneedleError("Needle sets hold categories 1 to 4 only. Export the config `all`.")
     for folder in ("needlesets", "haystack"):

@@ -1,31 +1,42 @@
 """What MRCR's filter and synthesizer share: the bins, the settings and the row."""
 
-import json
 from bisect import bisect_left
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from longneedle.limits import MAX_TOKENS
-from longneedle.rows import COMMON_COLUMNS, Row
-from longneedle.suites.settings import Length, Settings
-from longneedle.text.anchors import TIKTOKEN_ENCODINGS
-from longneedle.text.prompt import Needle, needle_entry
+from longneedle.authoring import (
+    MAX_TOKENS,
+    MRCR_SCORE,
+    TIKTOKEN_ENCODINGS,
+    Columns,
+    Draft,
+    Length,
+    Message,
+    Needle,
+    Prompt,
+    Settings,
+    placed,
+)
 
+DATA = Path(__file__).parent / "data"
+WORDING_FILE = DATA / "wording.toml"
 LEAST_TOKENS = 4096
 BIN_TOPS = [8192 << power for power in range(8)]
-COLUMNS = COMMON_COLUMNS | {
-    "random_string_to_prepend": "string",
-    "n_needles": "int64",
-    "desired_msg_index": "int64",
-    "total_messages": "int64",
-    "n_chars": "int64",
-    "bin_index": "int64",
-}
 Tokens = Annotated[int, Meta(ge=0, le=MAX_TOKENS)]
 NeedleCounts = Annotated[
     list[Annotated[int, Meta(ge=1, le=1000)]], Meta(min_length=1, max_length=100)
 ]
+
+
+class MrcrColumns(Columns, frozen=True):
+    random_string_to_prepend: str
+    n_needles: int
+    desired_msg_index: int
+    total_messages: int
+    n_chars: int
+    bin_index: int | None
 
 
 class MrcrSettings(Settings, frozen=True, kw_only=True):
@@ -46,36 +57,46 @@ def bin_index(tokens: int) -> int | None:
     return bisect_left(BIN_TOPS, tokens) if LEAST_TOKENS <= tokens <= BIN_TOPS[-1] else None
 
 
-def chat_columns(
-    settings: MrcrSettings,
-    messages: list[dict[str, str]],
-    replies: dict[int, float | None],
-    asked: int,
-    prefix: str,
-    tokens: tuple[int, int],
-) -> Row:
-    """`replies` maps each needle's message to its depth; `tokens` are the prompt's and answer's."""
-    options: dict[str, Any] = {"prefix": prefix}
+class Chat(NamedTuple):
+    messages: list[Message]
+    replies: dict[int, float | None]  # Each needle's message, and its depth.
+    asked: int  # The message to give back.
+    n_needles: int
+    prefix: str
+    answer: str
+    prompt_tokens: int
+    answer_tokens: int
+
+
+def draft_of(chat: Chat, settings: MrcrSettings, target_tokens: int | None) -> Draft:
+    options = {"prefix": chat.prefix}
     if settings.prefix_filter is not None:
         options["prefix_filter"] = settings.prefix_filter
-    return {
-        "messages": messages,
-        "metric": "mrcr_score",
-        "metric_kwargs": json.dumps(options),
-        "n_tokens": tokens[0],
-        "max_new_tokens": settings.max_new_tokens or max(2048, 2 * tokens[1]),
-        "needles": [
-            needle_entry(
-                Needle(messages[at]["content"], "target" if at == asked else "distractor", depth),
-                at,
-                0,
-            )
-            for at, depth in replies.items()
-        ],
-        "context_span": None,
-        "random_string_to_prepend": prefix,
-        "desired_msg_index": asked - 1,
-        "total_messages": len(messages),
-        "n_chars": sum([len(message["content"]) for message in messages]),
-        "bin_index": bin_index(sum(tokens)),
-    }
+    needles = [
+        placed(
+            Needle(
+                chat.messages[at]["content"], "target" if at == chat.asked else "distractor", depth
+            ),
+            at,
+            0,
+        )
+        for at, depth in chat.replies.items()
+    ]
+    columns = MrcrColumns(
+        random_string_to_prepend=chat.prefix,
+        n_needles=chat.n_needles,
+        desired_msg_index=chat.asked - 1,
+        total_messages=len(chat.messages),
+        n_chars=sum([len(message["content"]) for message in chat.messages]),
+        bin_index=bin_index(chat.prompt_tokens + chat.answer_tokens),
+    )
+    return Draft(
+        task="mrcr",
+        prompt=Prompt(chat.messages, needles, None, chat.prompt_tokens),
+        answers=[chat.answer],
+        metric=MRCR_SCORE,
+        options=options,
+        target_tokens=target_tokens,
+        max_new_tokens=settings.max_new_tokens or max(2048, 2 * chat.answer_tokens),
+        columns=[columns],
+    )

@@ -7,14 +7,26 @@ from typing import NamedTuple
 
 import msgspec
 
-from longneedle.errors import LongneedleError
-from longneedle.progress import progress_bar
-from longneedle.rows import Row
-from longneedle.suites.base import BYTES_A_TOKEN, Task
-from longneedle.suites.context import Context, MissingSource
-from longneedle.suites.mrcr.chats import BIN_TOPS, COLUMNS, MrcrSettings, bin_index, chat_columns
+from longneedle.authoring import (
+    BYTES_A_TOKEN,
+    PROMPT_AND_ANSWER,
+    Draft,
+    LongneedleError,
+    MissingSource,
+    Setup,
+    Task,
+    Tokenizer,
+    progress_bar,
+)
+from longneedle.suites.mrcr.chats import (
+    BIN_TOPS,
+    Chat,
+    MrcrColumns,
+    MrcrSettings,
+    bin_index,
+    draft_of,
+)
 from longneedle.suites.mrcr.row_files import RowFile, UpstreamRow, official_files
-from longneedle.text.tokenizer import Tokenizer
 
 
 class Measured(NamedTuple):
@@ -57,10 +69,10 @@ def _measure(files: Sequence[RowFile], counts: list[int], tokenizer: Tokenizer) 
 
 
 class Filter(Task):
-    length_basis = "prompt_and_answer"
-    columns = COLUMNS
+    length_basis = PROMPT_AND_ANSWER
+    columns = (MrcrColumns,)
 
-    def __init__(self, context: Context, settings: MrcrSettings) -> None:
+    def __init__(self, setup: Setup, settings: MrcrSettings) -> None:
         counts, top = settings.counts, settings.length
         if not set(counts) <= {2, 4, 8}:
             raise LongneedleError(f"Upstream's rows have 2, 4 or 8 needles, not {counts}.")
@@ -71,25 +83,24 @@ class Filter(Task):
             )
         if settings.split != "test":
             raise LongneedleError("Existing rows have no train split. Use the synthesizer.")
-        tokenizer = context.tokenizer(settings.tik_enc)
-        self.files = context.required_source(
+        tokenizer = setup.tokenizer.load(settings.tik_enc)
+        self.files = setup.sources.require(
             "rows", lambda paths: [RowFile(path) for path in paths], official_files(counts)
         )
-        measured = context.shared.cached(
-            (context.record("rows").sha256, tokenizer, *counts),
+        measured = setup.cache.get(
+            (setup.sources.record("rows").sha256, tokenizer, *counts),
             lambda: _measure(self.files, counts, tokenizer),
         )
-        self.settings, self.name = settings, context.name
-        self.kept = list(self._select(measured, context.recipe.samples))
+        self.settings = settings
+        self.kept = list(self._select(measured, setup.recipe.samples))
         if not self.kept:
-            raise MissingSource(f"No row of the source passes the filter of {context.name}.")
+            raise MissingSource(f"No row of the source passes the filter of {setup.name}.")
         if outside := sum(row.bin is None for row in self.kept):
-            context.note(f"{outside} rows of {context.name} are outside every bin, and have none.")
+            setup.notes.add(f"{outside} rows of {setup.name} are outside every bin, and have none.")
         self.splits = {"test": len(self.kept)}
         tokens = sum(row.prompt_tokens for row in self.kept) // len(self.kept)
         self.row_bytes = BYTES_A_TOKEN * tokens + 1
         self.slack = (top or BIN_TOPS[-1]) // 2  # A row may lie anywhere in its bin.
-        self.clues = {}
 
     def _select(self, measured: Sequence[Measured], samples: int | None) -> Iterator[Measured]:
         least, most = self.settings.min_context_size, self.settings.max_context_size
@@ -104,33 +115,28 @@ class Filter(Task):
                 taken[row.n_needles, row.bin] += 1
                 yield row
 
-    def rows(self, split: str, start: int, stop: int) -> Iterator[Row]:
+    def drafts(self, split: str, start: int, stop: int) -> Iterator[Draft]:
         for index, group in groupby(self.kept[start:stop], key=lambda row: row.file):
             kept = list(group)
             found = self.files[index].rows([row.place for row in kept])
             for measured, (_, row) in zip(kept, found, strict=True):
                 yield self._converted(measured, row)
 
-    def _converted(self, measured: Measured, row: UpstreamRow) -> Row:
+    def _converted(self, measured: Measured, row: UpstreamRow) -> Draft:
         chat = self.files[measured.file].messages(measured.number, row)
         request = chat[row.desired_msg_index]
         replies = [at + 1 for at, message in enumerate(chat[:-1]) if message == request]
-        return chat_columns(
-            self.settings,
-            [{"role": message.role, "content": message.content} for message in chat],
-            dict.fromkeys(replies),
-            row.desired_msg_index + 1,
-            row.random_string_to_prepend,
-            (measured.prompt_tokens, measured.answer_tokens),
-        ) | {
-            "id": f"{self.name}/file{measured.file}/{measured.number}",
-            "suite": "mrcr",
-            "config": self.name,
-            "task": "mrcr",
-            "language": "en",
-            "answer_prefix": "",
-            "answers": [row.answer],
-            "target_tokens": None if measured.bin is None else BIN_TOPS[measured.bin],
-            "depth": None,
-            "n_needles": row.n_needles,
-        }
+        converted = Chat(
+            messages=[{"role": message.role, "content": message.content} for message in chat],
+            replies=dict.fromkeys(replies),
+            asked=row.desired_msg_index + 1,
+            n_needles=row.n_needles,
+            prefix=row.random_string_to_prepend,
+            answer=row.answer,
+            prompt_tokens=measured.prompt_tokens,
+            answer_tokens=measured.answer_tokens,
+        )
+        top = None if measured.bin is None else BIN_TOPS[measured.bin]
+        draft = draft_of(converted, self.settings, top)
+        draft.key = f"file{measured.file}/{measured.number}"
+        return draft

@@ -7,11 +7,17 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from longneedle.errors import LongneedleError, brief
-from longneedle.rows import Row
-from longneedle.sources.files import file_sha256, suffix_of
-from longneedle.sources.official import Pin
-from longneedle.sources.records import read_records
+from longneedle.authoring import (
+    LongneedleError,
+    Pin,
+    Record,
+    Row,
+    brief,
+    file_sha256,
+    read_records,
+    suffix_of,
+)
+from longneedle.suites.mrcr.chats import MrcrColumns
 
 _CHECKSUMS = {
     2: (
@@ -40,7 +46,7 @@ def official_files(counts: Iterable[int]) -> Pin:
     return Pin("hub", "openai/mrcr", revision, files, "mit", "MRCR, by OpenAI")
 
 
-class Message(msgspec.Struct, gc=False):
+class UpstreamMessage(msgspec.Struct, gc=False):
     role: Literal["system", "user", "assistant"]
     content: str
 
@@ -64,9 +70,9 @@ class RowFile:
             f"{self.path}, row {number + 1}: {problem}. Mend or remove that row."
         )
 
-    def messages(self, number: int, row: UpstreamRow) -> list[Message]:
+    def messages(self, number: int, row: UpstreamRow) -> list[UpstreamMessage]:
         try:
-            messages = msgspec.json.decode(row.prompt, type=list[Message])
+            messages = msgspec.json.decode(row.prompt, type=list[UpstreamMessage])
         except (msgspec.DecodeError, RecursionError) as error:
             raise self.broken(number, f"its prompt is not a chat ({brief(error)})") from None
         if not 0 <= row.desired_msg_index < len(messages) - 2:
@@ -125,16 +131,13 @@ class RowFile:
             raise LongneedleError(f"Cannot read {self.path} as Parquet: {brief(error)}.") from None
 
 
-def upstream_record(row: Row) -> Row:
-    kept = (
-        "random_string_to_prepend",
-        "n_needles",
-        "desired_msg_index",
-        "total_messages",
-        "n_chars",
-    )
-    prompt = msgspec.json.encode(row["messages"]).decode()
-    return {"prompt": prompt, "answer": row["answers"][0]} | {name: row[name] for name in kept}
+def upstream_record(row: Row) -> Record:
+    columns = msgspec.structs.asdict(row.columns(MrcrColumns))
+    del columns["bin_index"]
+    return {
+        "prompt": msgspec.json.encode(row.messages).decode(),
+        "answer": row.answers[0],
+    } | columns
 
 
 def write_upstream_rows(rows: Iterable[Row], out: Path) -> None:

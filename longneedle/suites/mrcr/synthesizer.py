@@ -5,24 +5,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longneedle.errors import LongneedleError
-from longneedle.rows import Row
-from longneedle.sampler import Indices, Sampler
-from longneedle.scoring.sequence_ratio import sequence_ratio
-from longneedle.sources.wording import fill
-from longneedle.suites.base import BYTES_A_TOKEN, GridTask
-from longneedle.suites.context import Context
-from longneedle.suites.mrcr.chats import BIN_TOPS, COLUMNS, MrcrSettings, chat_columns
+from longneedle.authoring import (
+    BYTES_A_TOKEN,
+    MRCR_SCORE,
+    PROMPT_AND_ANSWER,
+    Draft,
+    GridTask,
+    Indices,
+    LongneedleError,
+    Message,
+    Sampler,
+    Setup,
+    fill,
+    fit_count,
+    load_wording,
+    running_total,
+    share,
+    spread,
+)
+from longneedle.suites.mrcr.chats import (
+    BIN_TOPS,
+    WORDING_FILE,
+    Chat,
+    MrcrColumns,
+    MrcrSettings,
+    draft_of,
+)
 from longneedle.suites.mrcr.writings import MOST_TOKENS_A_WRITING, Request, Writings
-from longneedle.text.items import fit_count, running_total, spread
-from longneedle.text.prompt import share
 
 _PLACEHOLDERS = {"request": "form topic", "question": "position form topic prefix"}
 _MOST_ALIKE = 0.5
 _PREFIX_ALPHABET = string.ascii_letters + string.digits
 
 
-class Cell(NamedTuple):
+class ChatSize(NamedTuple):
     length: int
     n_needles: int
 
@@ -37,45 +53,49 @@ class Exchange(NamedTuple):
     tokens: int
 
 
+def _ratio(reply: str, answer: str) -> float:
+    return MRCR_SCORE.function(reply, [answer], prefix_filter="", strip_reasoning=False)
+
+
 def _confusable(wrong: str, right: str) -> bool:
     from rapidfuzz.distance import Indel
 
     # The longest common subsequence bounds the score, and is much quicker to find.
     bound = Indel.normalized_similarity(wrong, right)
-    return bound >= _MOST_ALIKE - 1e-9 and sequence_ratio(wrong, right) >= _MOST_ALIKE
+    return bound >= _MOST_ALIKE - 1e-9 and _ratio(wrong, right) >= _MOST_ALIKE
 
 
-class Synthesizer(GridTask[Cell]):
-    length_basis = "prompt_and_answer"
-    columns = COLUMNS
+class Synthesizer(GridTask[ChatSize]):
+    length_basis = PROMPT_AND_ANSWER
+    columns = (MrcrColumns,)
 
-    def __init__(self, context: Context, settings: MrcrSettings) -> None:
+    def __init__(self, setup: Setup, settings: MrcrSettings) -> None:
         if settings.min_context_size is not None or settings.max_context_size is not None:
             raise LongneedleError(
                 "min_context_size and max_context_size filter existing rows. Pass --official or "
                 "--source rows=PATH, or name a length, as in 2needle_32k."
             )
         lengths = [settings.length] if settings.length else BIN_TOPS
-        cells = [Cell(length, count) for length in lengths for count in settings.counts[::-1]]
-        super().__init__(context, settings, "mrcr", cells, 100)
-        self.settings, self.tokenizer = settings, context.tokenizer(settings.tik_enc)
-        self.wording = context.wording("mrcr_wording.toml", "mrcr", _PLACEHOLDERS)
-        self.writings = Writings(context, settings.split)
+        cells = [ChatSize(length, count) for length in lengths for count in settings.counts[::-1]]
+        super().__init__(setup, settings, "mrcr", cells, 100)
+        self.settings, self.tokenizer = settings, setup.tokenizer.load(settings.tik_enc)
+        self.wording = load_wording(setup, WORDING_FILE, "mrcr", _PLACEHOLDERS)
+        self.writings = Writings(setup, settings.split)
         self.row_bytes = BYTES_A_TOKEN * sum(lengths) // len(lengths)
         self.clues = {key: self.wording[key] for key in _PLACEHOLDERS}
         self._exchanges: dict[tuple[Request, int], Exchange] = {}
         self._fillers: dict[tuple[Request, int], tuple[list[Exchange], Indices]] = {}
-        self.opening = [
+        self.opening: list[Message] = [
             {"role": "user", "content": fill(self.wording["opening"])},
             {"role": "assistant", "content": fill(self.wording["acknowledgement"])},
         ]
         self.askable = [r for r in self.writings.requests if self.writings.neighbours(r)]
-        empty = [message | {"content": ""} for message in self.opening]
+        empty = [Message(role=message["role"], content="") for message in self.opening]
         count = self.tokenizer.count_messages
         self._markup = count(empty * 2 + empty[:1]) - count(empty + empty[:1])
-        self.slack = self._markup + self._longest_exchange(context, lengths[-1])
+        self.slack = self._markup + self._longest_exchange(setup, lengths[-1])
 
-    def _longest_exchange(self, context: Context, length: int) -> int:
+    def _longest_exchange(self, setup: Setup, length: int) -> int:
         if not self.writings.listed:
             return MOST_TOKENS_A_WRITING
         tokens = {
@@ -84,7 +104,7 @@ class Synthesizer(GridTask[Cell]):
         }
         pools = (sum(sum(tokens[r]) for r in self.writings.neighbours(q)) for q in self.askable)
         if min(pools, default=length) < length:
-            context.note("The writings are too few for the longer rows, so distractors repeat.")
+            setup.notes.add("The writings are too few for the longer rows, so distractors repeat.")
         return max(map(max, tokens.values())) + 16
 
     def _exchange(self, request: Request, number: int) -> Exchange:
@@ -123,21 +143,21 @@ class Synthesizer(GridTask[Cell]):
             "writings that share its form or topic. Add writings."
         )
 
-    def row(self, cell: Cell, sample: int) -> Row:
+    def row(self, cell: ChatSize, sample: int) -> Draft:
         sampler = self.stream("needles", cell.n_needles, sample)
         request, needles = self._needles(sampler, cell.n_needles)
         depths = [sampler.random() for _ in needles]
         prefix = sampler.string(_PREFIX_ALPHABET, 10)
         position = 1 + sum(depth < depths[0] for depth in depths)
         values = {"form": request[0], "topic": request[1], "position": position, "prefix": prefix}
-        question = {"role": "user", "content": fill(self.wording["question"], **values)}
+        question: Message = {"role": "user", "content": fill(self.wording["question"], **values)}
         answer_tokens = self.tokenizer.count(prefix + needles[0].reply)
         pool, tokens = self._distractors(request, cell.length)
         order = self.stream("filler", sample).permutation(len(pool))
         order = np.tile(order, cell.length // max(int(tokens.sum()), 1) + 1)
         frame_tokens = self.tokenizer.count_messages([*self.opening, question])
 
-        def attempt(count: int) -> tuple[tuple[list[Exchange], list[dict[str, str]]], int]:
+        def attempt(count: int) -> tuple[tuple[list[Exchange], list[Message]], int]:
             chat = [pool[index] for index in order[:count].tolist()]
             for place, needle in sorted(zip(spread(depths, count), needles, strict=True)):
                 chat.insert(place, needle)
@@ -163,10 +183,8 @@ class Synthesizer(GridTask[Cell]):
             first_reply + 2 * place: share(before[place], before[-2]) for place in sorted(places)
         }
         asked_at = first_reply + 2 * places[0]
-        return chat_columns(
-            self.settings, messages, replies, asked_at, prefix, (n_tokens, answer_tokens)
-        ) | {
-            "answers": [prefix + needles[0].reply],
-            "target_tokens": cell.length,
-            "n_needles": cell.n_needles,
-        }
+        answer = prefix + needles[0].reply
+        whole = Chat(
+            messages, replies, asked_at, cell.n_needles, prefix, answer, n_tokens, answer_tokens
+        )
+        return draft_of(whole, self.settings, cell.length)

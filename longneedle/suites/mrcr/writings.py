@@ -6,14 +6,12 @@ from typing import Annotated
 
 import msgspec
 
-from longneedle.sampler import Sampler
-from longneedle.sources import prose
-from longneedle.sources.records import read_all
-from longneedle.sources.wording import data_toml, fill
-from longneedle.suites.context import Context
+from longneedle.authoring import Sampler, Setup, data_toml, fill, read_all, themed_sentences, themes
+from longneedle.suites.mrcr.chats import DATA
 
 Request = tuple[str, str]  # A form and a topic.
 _Text = Annotated[str, msgspec.Meta(pattern=r"\S")]
+_FORMS_FILE = DATA / "forms.toml"
 _FEWEST_TOKENS_A_WRITING = 300
 MOST_TOKENS_A_WRITING = 800
 
@@ -29,15 +27,15 @@ def _read(paths: Sequence[Path]) -> list[_Writing]:
 
 
 class Writings:
-    def __init__(self, context: Context, split: str) -> None:
-        self._key = f"{context.recipe.seed}/{split}"
+    def __init__(self, setup: Setup, split: str) -> None:
+        self._key = f"{setup.recipe.seed}/{split}"
         self.listed: dict[Request, list[str]] | None = None
-        writings = context.source("writings", _read, None)
+        writings = setup.sources.load("writings", _read, None)
         if writings is None:
-            forms, topics = data_toml("mrcr_forms.toml"), prose.themes("en")
+            forms, topics = data_toml(_FORMS_FILE), themes("en")
             self.requests = [(form, topic) for form in forms for topic in topics]
             return
-        context.asks_listed_questions("writings")
+        setup.check_train_split("writings")
         texts: dict[Request, dict[str, None]] = {}
         for writing in writings:
             texts.setdefault((writing.form.strip(), writing.topic.strip()), {})[writing.text] = None
@@ -60,7 +58,7 @@ class Writings:
         form, topic = request
         sampler = Sampler("writing", self._key, form, topic, number)
         paragraphs = {
-            name: " ".join(prose.sentences(sampler, "en", topic, 6 + sampler.below(4)))
+            name: " ".join(themed_sentences(sampler, "en", topic, 6 + sampler.below(4)))
             for name in "123"
         }
-        return fill(data_toml("mrcr_forms.toml")[form], topic=topic, **paragraphs)
+        return fill(data_toml(_FORMS_FILE)[form], topic=topic, **paragraphs)

@@ -4,24 +4,38 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from longneedle.rows import Row
+import msgspec
+
+from longneedle.authoring import (
+    HAYSTACK_HELP,
+    LENGTH,
+    Curve,
+    ParsedName,
+    ScoredRow,
+    Setup,
+    Suite,
+    Summary,
+    Task,
+    grouped,
+    mean_of,
+    means_by,
+    parse_length,
+    points_by,
+    points_by_length,
+)
 from longneedle.scoring import contains_all
-from longneedle.scoring.aggregate import Curve, Summary, grouped, mean_of, means_by, points_by
-from longneedle.suites.base import Suite, Task
-from longneedle.suites.context import Context
-from longneedle.suites.haystacks import HAYSTACK_HELP
 from longneedle.suites.needlebench.atc import Atc, AtcSettings
 from longneedle.suites.needlebench.haystack_tasks import (
+    CONTEXT_AND_BUFFER,
     SIZES,
-    GridSettings,
+    HaystackSettings,
     MultiReasoning,
     MultiRetrieval,
     ReasoningSettings,
     Single,
-    spent_with_buffer,
 )
 from longneedle.suites.needlebench.solver import solve
-from longneedle.suites.settings import LENGTH, Settings, length_label, parse_length
+from longneedle.suites.needlebench.sources import WORDING_FILE, NeedleColumns
 
 _TASKS: dict[str, Any] = {
     "single": Single,
@@ -31,51 +45,56 @@ _TASKS: dict[str, Any] = {
 _LANGUAGES = ("en", "zh")
 
 
-def _parse(config: str) -> tuple[type[Settings], dict[str, Any]] | None:
+def _parse(config: str) -> ParsedName | None:
     if atc := re.fullmatch("atc_(?:(zh)_)?([1-9][0-9]{0,11})", config):
         return AtcSettings, {"language": atc[1] or "en", "n_needles": int(atc[2])}
     if grid := re.fullmatch(f"({'|'.join(_TASKS)})_(en|zh)_({LENGTH})", config):
-        kind = ReasoningSettings if grid[1] == "multi_reasoning" else GridSettings
+        kind = ReasoningSettings if grid[1] == "multi_reasoning" else HaystackSettings
         return kind, {"language": grid[2], "size": parse_length(grid[3], 1000)}
     return None
 
 
-def _plan(context: Context, settings: Any) -> Task:
+def _plan(setup: Setup, settings: Any) -> Task:
     if isinstance(settings, AtcSettings):
-        return Atc(context, settings)
-    return _TASKS[context.recipe.config.rsplit("_", 2)[0]](context, settings)
+        return Atc(setup, settings)
+    return _TASKS[setup.recipe.config.rsplit("_", 2)[0]](setup, settings)
 
 
-def _found_by_depth(rows: Sequence[Row]) -> list[Row]:
+def _found_by_depth(rows: Sequence[ScoredRow]) -> list[ScoredRow]:
     """Multi-retrieval's rows, one for each needle. Its answers are in the needles' order."""
     return [
-        {"depth": round(needle["depth"], 1), "score": contains_all(reply, gold, ignore_case=False)}
+        msgspec.structs.replace(
+            row,
+            depth=round(needle.depth or 0.0, 1),
+            score=contains_all(row.prediction, gold, ignore_case=False),
+        )
         for row in rows
-        for reply in [row["prediction"]]
-        for needle, gold in zip(row["needles"], row["answers"], strict=True)
+        for needle, gold in zip(row.needles, row.answers, strict=True)
     ]
 
 
-def _summarize(rows: Sequence[Row]) -> Summary:
+def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     summary = Summary()
-    by_task = grouped(rows, "task")
+    by_task = grouped(rows, lambda row: row.task)
     tasks = [task for task in _TASKS if task in by_task]
     if tasks:
-        means = [mean_of(task, means_by(by_task[task], "language")) for task in tasks]
+        means = [mean_of(task, means_by(by_task[task], lambda row: row.language)) for task in tasks]
         summary.figures += [mean_of("overall", means), *means]
         summary.note_missing(
             "the overall score",
             [f"{task}_{language}" for task in _TASKS for language in _LANGUAGES],
-            {f"{row['task']}_{row['language']}" for row in rows},
+            {f"{row.task}_{row.language}" for row in rows},
         )
     for task in tasks:
-        points = points_by(by_task[task], "target_tokens", lambda n: length_label(n, 1000))
+        points = points_by_length(by_task[task], 1000)
         summary.curves.append(Curve(f"{task} by length", points))
     if "multi_retrieval" in by_task:
-        points = points_by(_found_by_depth(by_task["multi_retrieval"]), "depth", "{:.0%}".format)
+        points = points_by(
+            _found_by_depth(by_task["multi_retrieval"]), lambda row: row.depth, "{:.0%}".format
+        )
         summary.curves.append(Curve("multi_retrieval needles by depth", points, log_axis=False))
-    for language, atc in grouped(by_task.get("atc", []), "language").items():
-        points = points_by(atc, "n_needles")
+    for language, atc in grouped(by_task.get("atc", []), lambda row: row.language).items():
+        points = points_by(atc, lambda row: row.columns(NeedleColumns).n_needles)
         summary.figures.append(mean_of(f"ATC ({language})", points))
         summary.curves.append(Curve(f"ATC ({language}) by needle count", points))
     return summary
@@ -85,7 +104,6 @@ SUITE = Suite(
     name="needlebench_v2",
     title="NeedleBench V2",
     summary="facts and kinship chains in English and Chinese haystacks, and ATC",
-    version=1,
     configs=[
         *(f"{t}_{lang}_{size // 1000}k" for t in _TASKS for lang in _LANGUAGES for size in SIZES),
         *(f"{name}_{2**power}" for name in ("atc", "atc_zh") for power in range(1, 10)),
@@ -112,6 +130,6 @@ SUITE = Suite(
         "No name from the prompt's worked examples is in a chain.",
     ],
     tokenizer="cl100k_base",
-    wording_file="needlebench_wording.toml",
-    spent={"context_and_buffer": spent_with_buffer},
+    wording=WORDING_FILE,
+    length_bases=[CONTEXT_AND_BUFFER],
 )

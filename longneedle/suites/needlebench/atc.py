@@ -2,14 +2,22 @@
 
 from typing import Literal, NamedTuple
 
-from longneedle.rows import COMMON_COLUMNS, Row
-from longneedle.sources.wording import template
-from longneedle.suites.base import GridTask
-from longneedle.suites.context import Context
+from longneedle.authoring import (
+    BOXED_MATCH,
+    Draft,
+    Frame,
+    GridTask,
+    Needle,
+    NeedleCount,
+    Part,
+    Settings,
+    Setup,
+    count_prompt,
+    make_prompt,
+    template,
+)
 from longneedle.suites.needlebench.kinship import Kinship
-from longneedle.suites.needlebench.sources import load_wording
-from longneedle.suites.settings import NeedleCount, Settings
-from longneedle.text.prompt import Frame, Needle, Part, count_prompt, prompt_columns
+from longneedle.suites.needlebench.sources import NeedleColumns, load_table
 
 QUESTION_TYPES = ("eldest_ancestor", "nth_ancestor", "nth_descendant", "relationship_distance")
 
@@ -20,27 +28,32 @@ class AtcSettings(Settings, frozen=True, kw_only=True):
     endpoints: bool | None = None  # Ask about the line's two ends. The default with --official.
 
 
-class Question(NamedTuple):
+class QuestionType(NamedTuple):
     label: str
 
 
-class Atc(GridTask[Question]):
-    columns = COMMON_COLUMNS | {"n_needles": "int64", "question_type": "string", "hops": "int64"}
+class AtcColumns(NeedleColumns, frozen=True):
+    question_type: str
+    hops: int
 
-    def __init__(self, context: Context, settings: AtcSettings) -> None:
-        super().__init__(context, settings, "atc", [Question(q) for q in QUESTION_TYPES], 10)
+
+class Atc(GridTask[QuestionType]):
+    columns = (AtcColumns,)
+
+    def __init__(self, setup: Setup, settings: AtcSettings) -> None:
+        super().__init__(setup, settings, "atc", [QuestionType(q) for q in QUESTION_TYPES], 10)
         self.settings = settings
-        self.tokenizer = context.optional_tokenizer()
-        self.wording = load_wording(context, settings.language)
-        self.kinship = Kinship(context, settings.language, self.wording)
-        official = context.recipe.official
+        self.tokenizer = setup.tokenizer.if_asked()
+        self.wording = load_table(setup, settings.language)
+        self.kinship = Kinship(setup, settings.language, self.wording)
+        official = setup.recipe.official
         self.endpoints = official if settings.endpoints is None else settings.endpoints
         self.row_bytes = 200 * settings.n_needles + 1000
         self.clues = self.kinship.clues() | {
             "prompts": {q: self.wording[q] for q in QUESTION_TYPES}
         }
 
-    def row(self, cell: Question, sample: int) -> Row:
+    def row(self, cell: QuestionType, sample: int) -> Draft:
         n, language = self.settings.n_needles, self.settings.language
         sampler = self.stream(language, n, cell.label, sample)
         line = self.kinship.draw(sampler, n)
@@ -60,16 +73,15 @@ class Atc(GridTask[Question]):
         frame = Frame(*template(self.wording[cell.label]).around("context", values))
         context: list[Part] = []
         for step in order:
-            role = "target" if top <= step < bottom else "distractor"
-            context += [self.wording["fact_separator"], Needle(line.facts[step], role)]
+            needle = Needle(line.facts[step], "target" if top <= step < bottom else "distractor")
+            context += [self.wording["fact_separator"], needle]
         del context[0]
-        return prompt_columns(frame, context) | {
-            "language": language,
-            "answers": [answer],
-            "metric": "boxed_match",
-            "n_tokens": self.tokenizer and count_prompt(self.tokenizer, frame, context),
-            "max_new_tokens": self.settings.max_new_tokens or min(512 + 32 * n, 8192),
-            "n_needles": n,
-            "question_type": cell.label,
-            "hops": bottom - top,
-        }
+        n_tokens = count_prompt(self.tokenizer, frame, context) if self.tokenizer else None
+        return Draft(
+            prompt=make_prompt(frame, context, n_tokens),
+            language=language,
+            answers=[answer],
+            metric=BOXED_MATCH,
+            max_new_tokens=self.settings.max_new_tokens or min(512 + 32 * n, 8192),
+            columns=[AtcColumns(n, cell.label, bottom - top)],
+        )

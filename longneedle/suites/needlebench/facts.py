@@ -8,12 +8,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from longneedle.errors import LongneedleError
-from longneedle.sampler import Sampler
-from longneedle.sources.records import read_all
-from longneedle.sources.wording import data_toml, escape, fill
-from longneedle.suites.context import Context
-from longneedle.suites.needlebench.sources import LANGUAGE_NAMES, NEEDLES
+from longneedle.authoring import LongneedleError, Sampler, Setup, data_toml, escape, fill, read_all
+from longneedle.suites.needlebench.sources import FACTS_FILE, LANGUAGE_NAMES, NEEDLES
 
 # A place with punctuation could not be told from the text around it, so it stays literal.
 PLACE = r"[^\n.,:;?!'、，。：；？！]{1,80}"
@@ -59,20 +55,20 @@ def _read(paths: Sequence[Path], language: str) -> list[Fact]:
 
 
 class Facts:
-    def __init__(self, context: Context, language: str) -> None:
+    def __init__(self, setup: Setup, language: str) -> None:
         self._language = language
-        listed = context.source(
+        listed = setup.sources.load(
             "needles", partial(_read, language=language), NEEDLES, variant=language
         )
         if listed is not None:
-            context.asks_listed_questions("needles")
-        self._listed = None if listed is None else _answerable(context, listed, language)
+            setup.check_train_split("needles")
+        self._listed = None if listed is None else _answerable(setup, listed, language)
 
     def _candidates(self, sampler: Sampler) -> Iterator[Fact]:
         if self._listed:
             yield from (self._listed[index] for index in sampler.distinct(len(self._listed)))
             return
-        table = data_toml("needlebench_facts.toml")[self._language]
+        table = data_toml(FACTS_FILE)[self._language]
         starts, ends = _split(table["place_starts"]), _split(table["place_ends"])
         for number in sampler.distinct(len(starts) * len(ends)):
             place = starts[number % len(starts)] + ends[number // len(starts)]
@@ -98,12 +94,12 @@ class Facts:
     def forms(self) -> list[list[str]]:
         """Each way in which a question and its needle are phrased, with {place} and {thing}."""
         if not self._listed:
-            kinds = data_toml("needlebench_facts.toml")[self._language]["kinds"]
+            kinds = data_toml(FACTS_FILE)[self._language]["kinds"]
             return [[question, needle] for needle, question, *_ in kinds]
         return [list(form) for form in sorted({_form(fact) for fact in self._listed})]
 
 
-def _answerable(context: Context, facts: list[Fact], language: str) -> list[Fact]:
+def _answerable(setup: Setup, facts: list[Fact], language: str) -> list[Fact]:
     kept = [f for f in facts if f.keyword and f.keyword in f.needle and f.full_question]
     if not kept:
         raise LongneedleError(
@@ -111,7 +107,9 @@ def _answerable(context: Context, facts: list[Fact], language: str) -> list[Fact
             "keyword (arg2). Add such lines."
         )
     if len(kept) < len(facts):
-        context.note(f"{len(facts) - len(kept)} needles lack their own keyword, and are left out.")
+        setup.notes.add(
+            f"{len(facts) - len(kept)} needles lack their own keyword, and are left out."
+        )
     return kept
 
 

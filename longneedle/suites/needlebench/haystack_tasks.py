@@ -1,25 +1,47 @@
 """NeedleBench's three haystack tasks, each a grid of lengths and depths."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta
 
-from longneedle.errors import LongneedleError
-from longneedle.limits import MAX_TOKENS
-from longneedle.rows import CASE_SENSITIVE, COMMON_COLUMNS, Row, split_context
-from longneedle.sources.wording import template
-from longneedle.suites.base import BYTES_A_TOKEN, Clues, GridTask
-from longneedle.suites.context import Context
-from longneedle.suites.haystacks import prepare, prose_haystack
+from longneedle.authoring import (
+    BOXED_MATCH,
+    BYTES_A_TOKEN,
+    CONTAINS_ALL,
+    MAX_TOKENS,
+    PROMPT_AND_REPLY,
+    Clues,
+    Draft,
+    Frame,
+    GridTask,
+    Length,
+    LengthBasis,
+    Lengths,
+    LongneedleError,
+    Needle,
+    NeedleCount,
+    Padding,
+    Part,
+    Percents,
+    Row,
+    Settings,
+    Setup,
+    Tokenizer,
+    TooShort,
+    count_prompt,
+    fit_context,
+    fit_prompt,
+    make_prompt,
+    plant,
+    prepare_haystack,
+    prose_haystack,
+    template,
+)
 from longneedle.suites.needlebench.facts import Facts
 from longneedle.suites.needlebench.kinship import Kinship
-from longneedle.suites.needlebench.sources import HAYSTACKS, load_wording
-from longneedle.suites.settings import Length, Lengths, NeedleCount, Percents, Settings
-from longneedle.text.budget import Padding, TooShort, fit_context, fit_prompt, plant
-from longneedle.text.prompt import Frame, Needle, Part, count_prompt, prompt_columns
-from longneedle.text.tokenizer import Tokenizer
+from longneedle.suites.needlebench.sources import HAYSTACKS, NeedleColumns, load_table
 
 SIZES = {
     4_000: range(1_000, 4_001, 1_000),
@@ -35,7 +57,7 @@ _ROOMY_LENGTH, _LEAST_REPLY_ROOM = 4_000, 16
 _CHAIN_SPACING, _CLOSEST_SPACING = 0.1, 0.01
 
 
-class GridSettings(Settings, frozen=True, kw_only=True):
+class HaystackSettings(Settings, frozen=True, kw_only=True):
     language: Literal["en", "zh"]
     size: Length
     lengths: Lengths | None = None
@@ -44,11 +66,11 @@ class GridSettings(Settings, frozen=True, kw_only=True):
     length_buffer: Annotated[int, Meta(ge=0, le=MAX_TOKENS)] | None = None
 
 
-class ReasoningSettings(GridSettings, frozen=True, kw_only=True):
+class ReasoningSettings(HaystackSettings, frozen=True, kw_only=True):
     n_needles: Annotated[list[NeedleCount], Meta(min_length=1, max_length=100)] | None = None
 
 
-class Cell(NamedTuple):
+class HaystackCell(NamedTuple):
     length: int
     percent: float | None = None
     n_needles: int | None = None
@@ -65,53 +87,54 @@ class Puzzle(NamedTuple):
     answers: list[str]
 
 
-def _lengths(context: Context, settings: GridSettings) -> list[int]:
+def _lengths(setup: Setup, settings: HaystackSettings) -> list[int]:
     size = settings.size
     if not settings.lengths:
         doubling = [1_000 * 2**power for power in range(14) if 1_000 * 2**power < size]
         return list(SIZES.get(size, [*doubling, size]))
-    if max(settings.lengths) > size and not context.options.name:
+    if max(settings.lengths) > size and not setup.named_by_user:
         raise LongneedleError(
             f"lengths go up to {max(settings.lengths):,}, past the size that "
-            f"{context.recipe.config} spells. Use a larger size, or add --name."
+            f"{setup.recipe.config} spells. Use a larger size, or add --name."
         )
     return sorted(set(settings.lengths))
 
 
-class HaystackTask(GridTask[Cell]):
-    columns = COMMON_COLUMNS | {"n_needles": "int64"}
+class HaystackTask(GridTask[HaystackCell]):
+    columns = (NeedleColumns,)
     name: str
     samples = 10
     reply_room = 512
-    metric, metric_kwargs = "contains_all", CASE_SENSITIVE
+    metric = CONTAINS_ALL
+    options: Mapping[str, bool] = {"ignore_case": False}
 
-    def __init__(self, context: Context, settings: GridSettings) -> None:
+    def __init__(self, setup: Setup, settings: HaystackSettings) -> None:
         self.settings = settings
-        lengths = _lengths(context, settings)
+        lengths = _lengths(setup, settings)
         self.percents = sorted(set(settings.depths or range(0, 101, 10)))
-        super().__init__(context, settings, self.name, self.grid(lengths), self.samples)
+        super().__init__(setup, settings, self.name, self.grid(lengths), self.samples)
         self.haystack = prose_haystack(
-            context, settings.language, settings.split, HAYSTACKS[settings.language]
+            setup, settings.language, settings.split, HAYSTACKS[settings.language]
         )
-        prepare(context, self.haystack, lengths[-1], self.haystack.start_range)
-        self.wording = load_wording(context, settings.language)
+        prepare_haystack(setup, self.haystack, lengths[-1], self.haystack.start_range)
+        self.wording = load_table(setup, settings.language)
         self.prompt = self.wording[f"{self.name}_{settings.question_position}"]
         self.row_bytes = BYTES_A_TOKEN * sum(lengths) // len(lengths)
         buffer = settings.length_buffer
-        self.length_basis = "prompt_and_reply" if buffer is None else "context_and_buffer"
-        self.clues = {"prompts": {self.name: self.prompt}, "buffer": buffer} | self.load(context)
+        self.length_basis = PROMPT_AND_REPLY if buffer is None else CONTEXT_AND_BUFFER
+        self.clues = {"prompts": {self.name: self.prompt}, "buffer": buffer, **self.load(setup)}
 
     @abstractmethod
-    def grid(self, lengths: Sequence[int]) -> list[Cell]: ...
+    def grid(self, lengths: Sequence[int]) -> list[HaystackCell]: ...
 
     @abstractmethod
-    def load(self, context: Context) -> Clues:
+    def load(self, setup: Setup) -> Clues:
         """Load what the needles are drawn from, and give the solver's clues about it."""
 
     @abstractmethod
-    def puzzle(self, cell: Cell, sample: int) -> Puzzle: ...
+    def puzzle(self, cell: HaystackCell, sample: int) -> Puzzle: ...
 
-    def row(self, cell: Cell, sample: int) -> Row:
+    def row(self, cell: HaystackCell, sample: int) -> Draft:
         puzzle, settings = self.puzzle(cell, sample), self.settings
         frame = Frame(*template(self.prompt).around("context", puzzle.values))
         start = self.haystack.draw_start(self.stream("filler", sample))
@@ -123,17 +146,17 @@ class HaystackTask(GridTask[Cell]):
         else:
             context = self._buffered(start, puzzle.needles, cell.length - settings.length_buffer)
             n_tokens = count_prompt(self.haystack.tokenizer, frame, context)
-        return prompt_columns(frame, context) | {
-            "language": settings.language,
-            "answers": puzzle.answers,
-            "metric": self.metric,
-            "metric_kwargs": self.metric_kwargs,
-            "target_tokens": cell.length,
-            "n_tokens": n_tokens,
-            "max_new_tokens": room,
-            "depth": None if cell.percent is None else cell.percent / 100,
-            "n_needles": len(puzzle.needles),
-        }
+        return Draft(
+            prompt=make_prompt(frame, context, n_tokens),
+            language=settings.language,
+            answers=puzzle.answers,
+            metric=self.metric,
+            options=self.options,
+            target_tokens=cell.length,
+            max_new_tokens=room,
+            depth=None if cell.percent is None else cell.percent / 100,
+            columns=[NeedleColumns(len(puzzle.needles))],
+        )
 
     def _reply_room(self, length: int, frame: Frame, needles: Sequence[Needle]) -> int:
         """In a short cell, the reply gets at most half of what the prompt and needles leave."""
@@ -149,24 +172,27 @@ class HaystackTask(GridTask[Cell]):
             return plant(self.haystack, start, start, needles, _ON_ITS_OWN_LINE)
 
 
-def spent_with_buffer(row: Row, tokenizer: Tokenizer, clues: Clues) -> int | None:
-    context = split_context(row)[1]
-    if context == "".join(needle["text"] + "\n" for needle in row["needles"]):
-        return None
+def _context_and_buffer(row: Row, tokenizer: Tokenizer, clues: Clues) -> int | None:
+    context = row.split_context()[1]
+    if context == "".join(needle.text + "\n" for needle in row.needles):
+        return None  # The buffer left no room for any haystack.
     return tokenizer.count(context) + clues["buffer"]
+
+
+CONTEXT_AND_BUFFER = LengthBasis("context_and_buffer", _context_and_buffer)
 
 
 class Single(HaystackTask):
     name, reply_room = "single", 128
 
-    def grid(self, lengths: Sequence[int]) -> list[Cell]:
-        return [Cell(length, percent) for length in lengths for percent in self.percents]
+    def grid(self, lengths: Sequence[int]) -> list[HaystackCell]:
+        return [HaystackCell(length, percent) for length in lengths for percent in self.percents]
 
-    def load(self, context: Context) -> Clues:
-        self.facts = Facts(context, self.settings.language)
+    def load(self, setup: Setup) -> Clues:
+        self.facts = Facts(setup, self.settings.language)
         return {"forms": self.facts.forms()}
 
-    def puzzle(self, cell: Cell, sample: int) -> Puzzle:
+    def puzzle(self, cell: HaystackCell, sample: int) -> Puzzle:
         [fact] = self.facts.draw(self.stream("needles", sample), 1)
         needle = Needle(fact.needle, depth=(cell.percent or 0) / 100)
         return Puzzle([needle], {"question": fact.full_question}, [fact.keyword])
@@ -175,10 +201,10 @@ class Single(HaystackTask):
 class MultiRetrieval(Single):
     name, reply_room, samples = "multi_retrieval", 512, 25
 
-    def grid(self, lengths: Sequence[int]) -> list[Cell]:
-        return [Cell(length) for length in lengths]
+    def grid(self, lengths: Sequence[int]) -> list[HaystackCell]:
+        return [HaystackCell(length) for length in lengths]
 
-    def puzzle(self, cell: Cell, sample: int) -> Puzzle:
+    def puzzle(self, cell: HaystackCell, sample: int) -> Puzzle:
         facts = self.facts.draw(self.stream("needles", sample), len(self.percents))
         join = self.wording["question_separator"].join
         return Puzzle(
@@ -193,18 +219,21 @@ class MultiRetrieval(Single):
 
 class MultiReasoning(HaystackTask):
     name = "multi_reasoning"
-    metric, metric_kwargs = "boxed_match", "{}"
+    metric = BOXED_MATCH
+    options: Mapping[str, bool] = {}
     settings: ReasoningSettings
 
-    def grid(self, lengths: Sequence[int]) -> list[Cell]:
+    def grid(self, lengths: Sequence[int]) -> list[HaystackCell]:
         counts = sorted(set(self.settings.n_needles or (2, 3, 4, 5)))
-        return [Cell(length, p, n) for length in lengths for p in self.percents for n in counts]
+        return [
+            HaystackCell(length, p, n) for length in lengths for p in self.percents for n in counts
+        ]
 
-    def load(self, context: Context) -> Clues:
-        self.kinship = Kinship(context, self.settings.language, self.wording)
+    def load(self, setup: Setup) -> Clues:
+        self.kinship = Kinship(setup, self.settings.language, self.wording)
         return self.kinship.clues()
 
-    def puzzle(self, cell: Cell, sample: int) -> Puzzle:
+    def puzzle(self, cell: HaystackCell, sample: int) -> Puzzle:
         count = cell.n_needles or 1
         sampler = self.stream("needles", count, sample)
         line = self.kinship.draw(sampler, count)

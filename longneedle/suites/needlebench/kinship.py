@@ -6,12 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from longneedle.errors import LongneedleError
-from longneedle.sampler import Sampler
-from longneedle.sources.records import read_json
-from longneedle.sources.wording import Wording, data_toml, fill
-from longneedle.suites.context import Context
-from longneedle.suites.needlebench.sources import LANGUAGE_NAMES, NAMES
+from longneedle.authoring import (
+    LongneedleError,
+    Sampler,
+    Setup,
+    Wording,
+    data_toml,
+    fill,
+    read_json,
+)
+from longneedle.suites.needlebench.sources import FACTS_FILE, LANGUAGE_NAMES, NAMES
 
 SENTENCE_MARKS = ".!?。！？\n"
 NAME = f"[^{SENTENCE_MARKS},;，；]{{1,80}}"
@@ -38,7 +42,7 @@ def _read_names(paths: Sequence[Path], language: str) -> list[str]:
 
 
 class Kinship:
-    def __init__(self, context: Context, language: str, wording: Wording) -> None:
+    def __init__(self, setup: Setup, language: str, wording: Wording) -> None:
         for fact in wording["facts"]:
             if not re.fullmatch(f"[^{SENTENCE_MARKS}]+[{SENTENCE_MARKS[:-1]}]", fact):
                 raise LongneedleError(
@@ -46,13 +50,13 @@ class Kinship:
                 )
         self._language, self._wording = language, wording
         self._examples = "\n".join(text for text in wording.values() if isinstance(text, str))
-        self._listed = context.source(
+        self._listed = setup.sources.load(
             "names", partial(_read_names, language=language), NAMES, variant=language
         )
         if self._listed is not None:
             plain = [name for name in self._listed if re.fullmatch(NAME, name)]
             if left_out := len(self._listed) - len(plain):
-                context.note(f"{left_out} names hold punctuation, and are left out.")
+                setup.notes.add(f"{left_out} names hold punctuation, and are left out.")
             self._listed = plain
 
     def _people(self, sampler: Sampler) -> Iterator[tuple[str, str]]:
@@ -60,7 +64,7 @@ class Kinship:
             for index in sampler.distinct(len(self._listed)):
                 yield self._listed[index], sampler.choice(_GENDERS)
             return
-        table = data_toml("needlebench_facts.toml")[self._language]
+        table = data_toml(FACTS_FILE)[self._language]
         surnames = table["surnames"].split()
         given = [(name, gender) for gender in _GENDERS for name in table[gender].split()]
         if self._language == "zh":

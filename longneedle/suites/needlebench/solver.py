@@ -3,12 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from longneedle.rows import Row
-from longneedle.sources.wording import template
-from longneedle.suites.base import Clues, Unsolvable
+from longneedle.authoring import Clues, Row, Unsolvable, one_of, pattern, read_prompt, template
 from longneedle.suites.needlebench.facts import PLACE
 from longneedle.suites.needlebench.kinship import NAME, SENTENCE_MARKS
-from longneedle.suites.reading import one_of, pattern, read_prompt
 
 Links = dict[str, set[tuple[str, int]]]
 

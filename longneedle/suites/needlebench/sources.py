@@ -5,12 +5,19 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from longneedle.errors import LongneedleError
-from longneedle.sources.official import Pin
-from longneedle.sources.python_data import assigned
-from longneedle.sources.wording import Wording
-from longneedle.suites.context import Context
+from longneedle.authoring import (
+    Columns,
+    LongneedleError,
+    Pin,
+    Setup,
+    Wording,
+    assigned,
+    load_wording,
+)
 
+DATA = Path(__file__).parent / "data"
+WORDING_FILE = DATA / "wording.toml"
+FACTS_FILE = DATA / "facts.toml"
 LANGUAGE_NAMES = {"en": "English", "zh": "Chinese"}
 _CREDIT = "NeedleBench, by the OpenCompass team"
 
@@ -76,9 +83,9 @@ _UPSTREAM_NAMES = {
 }
 
 
-def load_wording(context: Context, language: str) -> Wording:
+def load_table(setup: Setup, language: str) -> Wording:
     read = partial(_read_upstream, language=language)
-    return context.wording("needlebench_wording.toml", language, _PLACEHOLDERS, WORDING, read)
+    return load_wording(setup, WORDING_FILE, language, _PLACEHOLDERS, WORDING, read)
 
 
 def _renamed(text: str) -> str:
@@ -121,3 +128,7 @@ def _read_upstream(paths: Sequence[Path], language: str) -> Wording:
     except (AttributeError, TypeError):
         raise LongneedleError("These are not upstream's files at the pinned revision.") from None
     return wording
+
+
+class NeedleColumns(Columns, frozen=True):
+    n_needles: int

@@ -2,52 +2,50 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
-from longneedle.rows import Row
-from longneedle.scoring.aggregate import (
+from longneedle.authoring import (
+    HAYSTACK_HELP,
+    LENGTH,
     Curve,
+    ParsedName,
+    ScoredRow,
+    Suite,
     Summary,
     grouped,
     length_curve,
     mean,
     mean_of,
     means_by,
-    points_by,
+    parse_length,
+    points_by_length,
 )
-from longneedle.suites.base import Suite
-from longneedle.suites.haystacks import HAYSTACK_HELP
-from longneedle.suites.nolima.needle_sets import SETS
-from longneedle.suites.nolima.task import Nolima, NolimaSettings, solve
-from longneedle.suites.settings import LENGTH, Settings, length_label, parse_length
+from longneedle.suites.nolima.needle_sets import SETS, WORDING_FILE
+from longneedle.suites.nolima.task import Nolima, NolimaColumns, NolimaSettings, cluster, solve
 
 _LENGTHS = ("250", "500", "1k", "2k", "4k", "8k", "16k", "32k", "64k", "128k")
 _BASE_LENGTHS = (250, 500, 1000)
 _KEPT_SHARE = 0.85
 
 
-def _parse(config: str) -> tuple[type[Settings], dict[str, Any]] | None:
+def _parse(config: str) -> ParsedName | None:
     name, _, length = config.rpartition("_")
     if name in SETS and re.fullmatch(LENGTH, length):
         return NolimaSettings, {"length": parse_length(length, 1000)}
     return None
 
 
-def _summarize(rows: Sequence[Row]) -> Summary:
+def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     """Sets are not pooled: the base score and effective length are of the first one present."""
-    by_set = grouped(rows, "task")
+    by_set = grouped(rows, lambda row: row.task)
     first, *others = (name for name in SETS if name in by_set)
     summary = Summary()
-    points = {
-        name: points_by(group, "target_tokens", lambda tokens: length_label(tokens, 1000))
-        for name, group in by_set.items()
-    }
-    short = [row for row in by_set[first] if row["target_tokens"] in _BASE_LENGTHS]
+    points = {name: points_by_length(group, 1000) for name, group in by_set.items()}
+    short = [row for row in by_set[first] if row.target_tokens in _BASE_LENGTHS]
     long = [point for point in points[first] if (point.x or 0) >= _BASE_LENGTHS[-1]]
     if short:
-        questions = grouped(short, lambda row: (row["needle_id"], row["test_id"], row["hop"]))
+        questions = grouped(short, lambda row: row.columns(NolimaColumns).label)
         best = [
-            max(means_by(group, "target_tokens"), key=lambda figure: figure.score)
+            max(means_by(group, lambda row: row.target_tokens), key=lambda figure: figure.score)
             for group in questions.values()
         ]
         summary.figures.append(base := mean_of(f"base score ({first})", best))
@@ -68,19 +66,19 @@ SUITE = Suite(
     name="nolima",
     title="NoLiMa",
     summary="needles that share no word with their question",
-    version=1,
     configs=[f"{name}_{length}" for name in SETS for length in _LENGTHS],
     config_forms="<set>_<length>, at any length; 1k is 1,000 tokens of haystack",
     parse=_parse,
-    plan=lambda context, settings: Nolima(context, settings, context.recipe.config.split("_")[0]),
+    plan=lambda setup, settings: Nolima(setup, settings, setup.recipe.config.split("_")[0]),
     solve=solve,
+    cluster=cluster,
     summarize=_summarize,
     sources={
         "haystack": HAYSTACK_HELP,
         "needles": "a needle-set JSON file",
         "wording": "TOML, or the folder of upstream's Python files",
     },
-    wording_file="nolima_wording.toml",
+    wording=WORDING_FILE,
     citation="Modarressi et al., NoLiMa, arXiv:2502.05167",
     differences=[
         "Needles sit at the nearest sentence end; upstream puts them at line breaks.",

@@ -6,12 +6,19 @@ from typing import NamedTuple
 
 import msgspec
 
-from longneedle.errors import LongneedleError
-from longneedle.sources.official import Pin
-from longneedle.sources.records import read_all
-from longneedle.sources.wording import check_placeholders, data_toml, escape, template
-from longneedle.suites.context import Context
+from longneedle.authoring import (
+    LongneedleError,
+    Pin,
+    Setup,
+    check_placeholders,
+    data_toml,
+    escape,
+    read_all,
+    template,
+)
 
+DATA = Path(__file__).parent / "data"
+WORDING_FILE = DATA / "wording.toml"
 CREDIT = "NoLiMa, by Modarressi et al. (Adobe Research)"
 _SET_FILES = {
     "main": ("", "b197f5633668be11aa5855144716b3009d6246c5fb05a508c37db0d08303aa99"),
@@ -47,7 +54,7 @@ class SetEntry(msgspec.Struct):
     context: str | None = None
 
 
-class Question(NamedTuple):
+class SetQuestion(NamedTuple):
     """One question of an entry. Its three templates have only {CHAR} left to fill."""
 
     entry: SetEntry
@@ -63,7 +70,7 @@ class Question(NamedTuple):
         return f"{self.entry.id}-{self.test_id}-{self.hop}"
 
 
-def _questions(entry: SetEntry) -> Iterator[Question]:
+def _questions(entry: SetEntry) -> Iterator[SetQuestion]:
     where = f"Needle {entry.id}"
     if not entry.needle and not entry.context:
         raise LongneedleError(f"{where} has neither a needle nor a context. Add one.")
@@ -87,7 +94,7 @@ def _questions(entry: SetEntry) -> Iterator[Question]:
                 _with_arguments(text, arguments, f"{where}, test {test_id},") for text in texts
             )
             needle, question, distractor = filled
-            yield Question(entry, test_id, hop, needle, question, distractor, golds)
+            yield SetQuestion(entry, test_id, hop, needle, question, distractor, golds)
 
 
 def _with_arguments(text: str, arguments: dict[str, str], where: str) -> str:
@@ -100,7 +107,7 @@ def _with_arguments(text: str, arguments: dict[str, str], where: str) -> str:
 
 
 def _builtin(name: str) -> Iterator[SetEntry]:
-    data = data_toml("nolima_needles.toml")
+    data = data_toml(DATA / "needles.toml")
     for group in data["groups"]:
         questions = {"direct": group["direct"]} if name == "direct" else group["questions"]
         for order, needle in zip(("", "Inv"), group["needles"], strict=True):
@@ -119,10 +126,10 @@ def _read(paths: Sequence[Path]) -> list[SetEntry]:
     return read_all(paths, SetEntry)
 
 
-def load_questions(context: Context, name: str) -> list[Question]:
+def load_questions(setup: Setup, name: str) -> list[SetQuestion]:
     suffix, checksum = _SET_FILES[name]
     pin = data_pin({f"needlesets/needle_set{suffix}.json": checksum})
-    entries = context.source("needles", _read, pin)
+    entries = setup.sources.load("needles", _read, pin)
     questions = [q for e in (_builtin(name) if entries is None else entries) for q in _questions(e)]
     if not questions:
         raise LongneedleError(

@@ -3,25 +3,57 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from longneedle.errors import LongneedleError, some
-from longneedle.rows import CASE_SENSITIVE, COMMON_COLUMNS, Row, split_context
-from longneedle.sampler import Sampler
-from longneedle.sources.documents import DOCUMENT_SUFFIXES, read_documents
-from longneedle.sources.official import Pin
-from longneedle.sources.python_data import assigned
-from longneedle.sources.wording import Wording, data_toml, escape, fill, template
-from longneedle.suites.base import BYTES_A_TOKEN, Clues, GridTask, Unsolvable
-from longneedle.suites.context import Context
-from longneedle.suites.haystacks import builtin_haystack, prepare
-from longneedle.suites.nolima.needle_sets import CREDIT, Question, data_pin, load_questions
-from longneedle.suites.settings import LanguageCode, Length, Percents, Settings
-from longneedle.text.budget import Padding, fit_haystack, plant
-from longneedle.text.haystack import Haystack
-from longneedle.text.prompt import Frame, Needle, Part, count_prompt, prompt_columns
+from longneedle.authoring import (
+    BYTES_A_TOKEN,
+    CONTAINS_ANY,
+    HAYSTACK_ALONE,
+    BriefRow,
+    Clues,
+    Columns,
+    Draft,
+    Frame,
+    GridTask,
+    Haystack,
+    LanguageCode,
+    Length,
+    LongneedleError,
+    Needle,
+    Padding,
+    Part,
+    Percents,
+    Pin,
+    Row,
+    Sampler,
+    Settings,
+    Setup,
+    Unsolvable,
+    Wording,
+    assigned,
+    builtin_haystack,
+    count_prompt,
+    data_toml,
+    escape,
+    fill,
+    fit_haystack,
+    load_documents,
+    load_wording,
+    make_prompt,
+    plant,
+    prepare_haystack,
+    some,
+    template,
+)
+from longneedle.suites.nolima.needle_sets import (
+    CREDIT,
+    WORDING_FILE,
+    SetQuestion,
+    data_pin,
+    load_questions,
+)
 
 BOOKS = data_pin(
     {
@@ -70,8 +102,21 @@ class NolimaSettings(Settings, frozen=True, kw_only=True):
     language: LanguageCode = "en"
 
 
-class Cell(NamedTuple):
-    question: Question
+class NolimaColumns(Columns, frozen=True):
+    question: str
+    needle_id: str
+    test_id: str
+    hop: str
+    reasoning_type: str | None
+    haystack_id: int | None
+
+    @property
+    def label(self) -> str:
+        return f"{self.needle_id}-{self.test_id}-{self.hop}"
+
+
+class NolimaCell(NamedTuple):
+    question: SetQuestion
     haystack: int | None
     percent: float | None
 
@@ -83,72 +128,65 @@ class Cell(NamedTuple):
 
 
 def _read_upstream_wording(paths: Sequence[Path]) -> Wording:
-    return data_toml("nolima_wording.toml")["nolima"] | {
+    return data_toml(WORDING_FILE)["nolima"] | {
         "system": escape(str(assigned(paths, "async_api_connector.py", "SYSTEM_PROMPT")[0])),
         "prompt": assigned(paths, "run_tests.py", "DEFAULT_TASK_TEMPLATE")[0],
     }
 
 
-def _haystacks(context: Context, settings: NolimaSettings) -> list[Haystack]:
+def _haystacks(setup: Setup, settings: NolimaSettings) -> list[Haystack]:
     """One for each document, or for each run of documents where there are more than asked for."""
-    tokenizer, count = context.tokenizer(), settings.haystacks
-    documents = context.source("haystack", read_documents, BOOKS, suffixes=DOCUMENT_SUFFIXES)
+    tokenizer, count = setup.tokenizer.load(), settings.haystacks
+    documents = load_documents(setup, BOOKS)
     if documents is None:
         return [
-            builtin_haystack(context, settings.language, f"book{n}", "\n\n") for n in range(count)
+            builtin_haystack(setup, settings.language, f"book{n}", "\n\n") for n in range(count)
         ]
     count = min(count, len(documents))
     edges = [len(documents) * number // count for number in range(count + 1)]
-    return context.shared.cached(
-        (tokenizer, context.record("haystack").sha256, count),
+    return setup.cache.get(
+        (tokenizer, setup.sources.record("haystack").sha256, count),
         lambda: [Haystack(tokenizer, documents[a:b]) for a, b in pairwise(edges)],
     )
 
 
-class Nolima(GridTask[Cell]):
-    length_basis = "haystack"
-    columns = COMMON_COLUMNS | {
-        "question": "string",
-        "needle_id": "string",
-        "test_id": "string",
-        "hop": "string",
-        "reasoning_type": "string",
-        "haystack_id": "int64",
-    }
+class Nolima(GridTask[NolimaCell]):
+    length_basis = HAYSTACK_ALONE
+    columns = (NolimaColumns,)
 
     def __init__(
-        self, context: Context, settings: NolimaSettings, name: str, wording: Wording | None = None
+        self, setup: Setup, settings: NolimaSettings, name: str, wording: Wording | None = None
     ) -> None:
         """`wording`, if given, replaces the needle set's own prompts."""
-        self.settings, self.tokenizer = settings, context.tokenizer()
-        questions = load_questions(context, name)
-        context.asks_listed_questions("needles")
-        self.builtin_set = name if context.record("needles").place == "built-in" else None
-        self.wording = wording or context.wording(
-            "nolima_wording.toml", "nolima", _PLACEHOLDERS, WORDING, _read_upstream_wording
+        self.settings, self.tokenizer = settings, setup.tokenizer.load()
+        questions = load_questions(setup, name)
+        setup.check_train_split("needles")
+        self.builtin_set = name if setup.sources.record("needles").place == "built-in" else None
+        self.wording = wording or load_wording(
+            setup, WORDING_FILE, "nolima", _PLACEHOLDERS, WORDING, _read_upstream_wording
         )
-        self.own_prompts = not wording and context.record("wording").place != "user"
+        self.own_prompts = not wording and setup.sources.record("wording").place != "user"
         planted = [question for question in questions if not question.entry.context]
-        self.haystacks = _haystacks(context, settings) if planted else []
+        self.haystacks = _haystacks(setup, settings) if planted else []
         self.stops = []
         for haystack in self.haystacks:
-            prepare(context, haystack, settings.length)
+            prepare_haystack(setup, haystack, settings.length)
             self.stops.append(fit_haystack(haystack, 0, settings.length))
         self.free_names = self._free_names(planted)
         percents = sorted(set(settings.depths or range(0, 101, 4)))
         places = [(n, percent) for n in range(len(self.haystacks)) for percent in percents]
         cells = [
-            Cell(question, *place)
+            NolimaCell(question, *place)
             for question in questions
             for place in ([(None, None)] if question.entry.context else places)
         ]
-        super().__init__(context, settings, name, cells, 1)
+        super().__init__(setup, settings, name, cells, 1)
         longest = max(len(question.entry.context or "") for question in questions)
         self.row_bytes = max(BYTES_A_TOKEN * settings.length, longest)
         given = [question.label for question in questions if question.gold_answers]
         self.clues = {"padding": list(PADDING), "questions_with_given_answers": given}
 
-    def _free_names(self, questions: Sequence[Question]) -> list[set[str]]:
+    def _free_names(self, questions: Sequence[SetQuestion]) -> list[set[str]]:
         """For each haystack, the characters that its text does not name."""
         name_sets = {tuple(question.entry.character_set or ()) for question in questions} - {()}
         names = {name for name_set in name_sets for name in name_set}
@@ -164,7 +202,7 @@ class Nolima(GridTask[Cell]):
                 )
         return free
 
-    def row(self, cell: Cell, sample: int) -> Row:
+    def row(self, cell: NolimaCell, sample: int) -> Draft:
         question, entry = cell.question, cell.question.entry
         sampler = self.stream("needles", question.label, cell.haystack or 0, sample)
         names = sampler.shuffled(entry.character_set or [""])
@@ -180,25 +218,27 @@ class Nolima(GridTask[Cell]):
             prompt, system = entry.task_template or prompt, entry.system_prompt or system
         frame = Frame(*template(prompt).around("haystack", {"question": asked}), system)
         context = [entry.context] if entry.context else self._planted(cell, names, sampler)
-        columns: dict[str, Any] = {
-            "language": self.settings.language,
-            "answers": question.gold_answers or names[:1],
-            "metric": "contains_any",
-            "metric_kwargs": CASE_SENSITIVE,
-            "target_tokens": None if entry.context else self.settings.length,
-            "n_tokens": count_prompt(self.tokenizer, frame, context),
-            "max_new_tokens": self.settings.max_new_tokens or 192,
-            "depth": None if cell.percent is None else cell.percent / 100,
-            "question": asked,
-            "needle_id": str(entry.id),
-            "test_id": question.test_id,
-            "hop": question.hop,
-            "reasoning_type": entry.reasoning_type,
-            "haystack_id": cell.haystack,
-        }
-        return prompt_columns(frame, context) | columns
+        columns = NolimaColumns(
+            asked,
+            str(entry.id),
+            question.test_id,
+            question.hop,
+            entry.reasoning_type,
+            cell.haystack,
+        )
+        return Draft(
+            prompt=make_prompt(frame, context, count_prompt(self.tokenizer, frame, context)),
+            language=self.settings.language,
+            answers=question.gold_answers or names[:1],
+            metric=CONTAINS_ANY,
+            options={"ignore_case": False},
+            target_tokens=None if entry.context else self.settings.length,
+            max_new_tokens=self.settings.max_new_tokens or 192,
+            depth=None if cell.percent is None else cell.percent / 100,
+            columns=[columns],
+        )
 
-    def _planted(self, cell: Cell, names: list[str], sampler: Sampler) -> list[Part]:
+    def _planted(self, cell: NolimaCell, names: list[str], sampler: Sampler) -> list[Part]:
         haystack, stop = self.haystacks[cell.haystack or 0], self.stops[cell.haystack or 0]
         depth = (cell.percent or 0) / 100
         needle = Needle(fill(cell.question.needle, CHAR=names[0]), "target", depth)
@@ -219,18 +259,24 @@ class Nolima(GridTask[Cell]):
         return parts
 
 
+def cluster(row: BriefRow) -> str:
+    """A needle's questions rest on the same piece of knowledge, in any haystack."""
+    columns = row.columns(NolimaColumns)
+    return f"{columns.needle_id}-{columns.test_id}"
+
+
 def solve(row: Row, clues: Clues) -> None:
     """Only a reader can make the link, so this checks that the needle alone names the answer."""
-    context = split_context(row)[1]
-    if row["depth"] is None:
+    context = row.split_context()[1]
+    if row.depth is None:
         if not context.strip():
             raise Unsolvable("the context is empty")
         return
-    targets = [needle["text"] for needle in row["needles"] if needle["role"] == "target"]
+    targets = [needle.text for needle in row.needles if needle.role == "target"]
     if len(targets) != 1 or context.count(targets[0]) != 1:
         raise Unsolvable("the needle is not in the context exactly once")
-    if f"{row['needle_id']}-{row['test_id']}-{row['hop']}" in clues["questions_with_given_answers"]:
+    if row.columns(NolimaColumns).label in clues["questions_with_given_answers"]:
         return
-    for name in row["answers"]:
+    for name in row.answers:
         if not 0 < targets[0].count(name) == context.count(name):
             raise Unsolvable(f"{name} is not named in the needle and nowhere else")

@@ -4,14 +4,28 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from longneedle.rows import Row
-from longneedle.scoring.aggregate import Summary, grouped, length_curve, mean_of, means_by
-from longneedle.suites.base import Clues, Suite, Task
-from longneedle.suites.context import Context
-from longneedle.suites.haystacks import HAYSTACK_HELP
+from longneedle.authoring import (
+    HAYSTACK_HELP,
+    LENGTH,
+    Clues,
+    ParsedName,
+    Row,
+    ScoredRow,
+    Settings,
+    Setup,
+    Suite,
+    Summary,
+    Task,
+    grouped,
+    length_curve,
+    length_label,
+    mean_of,
+    means_by,
+    parse_length,
+)
 from longneedle.suites.ruler import counting, niah, qa, tracking
+from longneedle.suites.ruler.sources import WORDING_FILE
 from longneedle.suites.ruler.task import RulerSettings
-from longneedle.suites.settings import LENGTH, Settings, length_label, parse_length
 
 _LENGTHS = ("4k", "8k", "16k", "32k", "64k", "128k", "256k", "512k", "1m")
 _THRESHOLD = 0.856  # Llama 2 7B's score at 4k, upstream's bar for an effective length.
@@ -19,7 +33,7 @@ _THRESHOLD = 0.856  # Llama 2 7B's score at 4k, upstream's bar for an effective 
 
 class _Kind(NamedTuple):
     settings: type[Settings]
-    make: Callable[[Context, Any, str], Task]
+    make: Callable[[Setup, Any, str], Task]
     solve: Callable[[Row, Clues], list[str] | None]
 
 
@@ -32,25 +46,25 @@ _TASKS = {
 }
 
 
-def _parse(config: str) -> tuple[type[Settings], dict[str, Any]] | None:
+def _parse(config: str) -> ParsedName | None:
     task, _, length = config.rpartition("_")
     if task in _TASKS and re.fullmatch(LENGTH, length):
         return _TASKS[task].settings, {"length": parse_length(length, 1024)}
     return None
 
 
-def _plan(context: Context, settings: Any) -> Task:
-    task = context.recipe.config.rpartition("_")[0]
-    return _TASKS[task].make(context, settings, task)
+def _plan(setup: Setup, settings: Any) -> Task:
+    task = setup.recipe.config.rpartition("_")[0]
+    return _TASKS[task].make(setup, settings, task)
 
 
-def _summarize(rows: Sequence[Row]) -> Summary:
+def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     summary = Summary()
     points = []
-    for length, group in grouped(rows, "target_tokens").items():
+    for length, group in grouped(rows, lambda row: row.target_tokens).items():
         label = length_label(length, 1024)
-        points.append(mean_of(label, means_by(group, "task"), x=length))
-        summary.note_missing(f"the score at {label}", _TASKS, {row["task"] for row in group})
+        points.append(mean_of(label, means_by(group, lambda row: row.task), x=length))
+        summary.note_missing(f"the score at {label}", _TASKS, {row.task for row in group})
     rising = range(1, len(points) + 1)
     summary.figures += [
         mean_of("mean", points),
@@ -66,12 +80,11 @@ SUITE = Suite(
     name="ruler",
     title="RULER",
     summary="13 retrieval, tracking, counting and question tasks",
-    version=1,
     configs=[f"{task}_{length}" for task in _TASKS for length in _LENGTHS],
     config_forms="<task>_<length>, at any length; 1k is 1,024 tokens",
     parse=_parse,
     plan=_plan,
-    solve=lambda row, clues: _TASKS[row["task"]].solve(row, clues),
+    solve=lambda row, clues: _TASKS[row.task].solve(row, clues),
     summarize=_summarize,
     sources={
         "haystack": HAYSTACK_HELP,
@@ -80,7 +93,7 @@ SUITE = Suite(
         "hotpotqa": "HotpotQA, as its JSON or the Hub's Parquet (qa_2)",
         "wording": "TOML, or the folder of upstream's Python files",
     },
-    wording_file="ruler_wording.toml",
+    wording=WORDING_FILE,
     citation="Hsieh et al., RULER, arXiv:2404.06654",
     differences=[
         "Rows fill their length, to 16 tokens or one item; upstream's fall short in coarse steps.",

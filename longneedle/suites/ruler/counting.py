@@ -10,18 +10,30 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from longneedle.errors import LongneedleError
-from longneedle.rows import Row
-from longneedle.sampler import Indices, Sampler
-from longneedle.sources.wording import fill, template
-from longneedle.suites.base import Clues, Unsolvable
-from longneedle.suites.context import Context
-from longneedle.suites.reading import read_prompt
-from longneedle.suites.ruler.sources import load_wording, load_words
+from longneedle.authoring import (
+    SLACK,
+    Clues,
+    Draft,
+    Frame,
+    Indices,
+    ItemList,
+    LongneedleError,
+    Needle,
+    Part,
+    Row,
+    Sampler,
+    Setup,
+    Unsolvable,
+    count_prompt,
+    fill,
+    fit_count,
+    read_prompt,
+    running_total,
+    template,
+    too_short,
+)
+from longneedle.suites.ruler.sources import load_table, load_words
 from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask
-from longneedle.text.budget import SLACK, too_short
-from longneedle.text.items import ItemList, fit_count, running_total
-from longneedle.text.prompt import Frame, Needle, Part, count_prompt
 
 _DOTS = "..."
 _SHORT_LENGTH = 4096  # Below it, upstream repeats words less.
@@ -51,8 +63,8 @@ def _numbered(words: list[str]) -> str:
 class CommonWords(RulerTask):
     reply_room, rows_share_text = 120, False
 
-    def __init__(self, context: Context, settings: CommonWordsSettings, task: str) -> None:
-        super().__init__(context, settings, task)
+    def __init__(self, setup: Setup, settings: CommonWordsSettings, task: str) -> None:
+        super().__init__(setup, settings, task)
         short = self.length < _SHORT_LENGTH
         self.common = settings.num_cw
         self.often = settings.freq_cw or (6 if short else 30)
@@ -61,19 +73,19 @@ class CommonWords(RulerTask):
             raise LongneedleError("freq_cw must be greater than freq_ucw, or no word is common.")
         if self.common * self.often > self.length:
             raise too_short(self.common * self.often - self.length)
-        self.wording = load_wording(context, "cwe")
+        self.wording = load_table(setup, "cwe")
         self.clues = {"prompt": self.wording["prompt"], "count": self.common}
-        self.words = load_words(context).vocabulary
+        self.words = load_words(setup).vocabulary
         # The worked example's other words, and how often its common and other words occur.
         # Built-in words are long, and upstream's full example of them would not fit in 4k.
-        small = short or context.record("words").place == "built-in"
+        small = short or setup.sources.record("words").place == "built-in"
         self.example = (10, 3, 1) if small else (30, 10, 3)
         self.reserved = 2 * self.common + self.example[0]
         self.items = ItemList(self.tokenizer, self.words, " ", "", ". ", self.length)
         shortest = np.sort(self.items.tokens)[: -self.reserved]
         if len(self._costs(shortest)) > len(shortest):
             self._add_pairs()
-            context.note(
+            setup.notes.add(
                 "The words run out at the longer lengths, so pairs of them are listed too."
             )
         self.slack = self.items.slack(self.seldom)
@@ -103,7 +115,7 @@ class CommonWords(RulerTask):
         asked = self.wording["prompt"] + self.wording["answer_prefix"]
         return f"{fill(asked, context=_numbered(listed), count=self.common)} {_numbered(common)}\n"
 
-    def row(self, cell: OneLength, sample: int) -> Row:
+    def row(self, cell: OneLength, sample: int) -> Draft:
         sampler, filler = self.stream("needles", sample), self.stream("filler", sample)
         reserved = sampler.sample(range(len(self.words)), self.reserved)
         common = {index: self.words[index] for index in reserved[: self.common]}
@@ -128,15 +140,15 @@ class CommonWords(RulerTask):
         if not len(costs):
             raise too_short(overhead)
         fitted = fit_count(costs, self.budget(prefix), overhead, attempt)
-        return self.columns_of(frame, fitted, prefix, list(common.values()))
+        return self.draft_of(frame, fitted, prefix, list(common.values()))
 
 
 class FrequentWords(RulerTask):
     reply_room, rows_share_text = 50, False
 
-    def __init__(self, context: Context, settings: FrequentWordsSettings, task: str) -> None:
-        super().__init__(context, settings, task)
-        self.wording = load_wording(context, "fwe")
+    def __init__(self, setup: Setup, settings: FrequentWordsSettings, task: str) -> None:
+        super().__init__(setup, settings, task)
+        self.wording = load_table(setup, "fwe")
         self.clues = {"prompt": self.wording["prompt"], "count": 3}
         self.letters = settings.coded_wordlen
         # Rank k occurs in proportion to k^-alpha. Rounding hides how maths libraries differ.
@@ -152,7 +164,7 @@ class FrequentWords(RulerTask):
             counts[rank] = max(counts[rank], counts[rank + 1] + 1)
         return counts
 
-    def row(self, cell: OneLength, sample: int) -> Row:
+    def row(self, cell: OneLength, sample: int) -> Draft:
         sampler, filler = self.stream("needles", sample), self.stream("filler", sample)
         drawn = dict.fromkeys([_DOTS, *sampler.lowercase_words(4, self.letters)])
         while missing := len(self.weights) - len(drawn):
@@ -178,7 +190,7 @@ class FrequentWords(RulerTask):
         # The dots take up what the words leave, less a margin for the list's two ends.
         overhead = bare + int(counts @ items.tokens) + SLACK // 4
         fitted = fit_count(self.dot_costs, budget, overhead, attempt, tolerance=SLACK)
-        return self.columns_of(frame, fitted, prefix, list(answers.values()))
+        return self.draft_of(frame, fitted, prefix, list(answers.values()))
 
 
 def solve(row: Row, clues: Clues) -> list[str]:

@@ -6,20 +6,35 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from longneedle.errors import LongneedleError
-from longneedle.limits import MAX_NEEDLES
-from longneedle.rows import Row
-from longneedle.sampler import Sampler
-from longneedle.sources.wording import Wording, fill, template
-from longneedle.suites.base import Clues, Unsolvable
-from longneedle.suites.context import Context
-from longneedle.suites.reading import one_of, pattern_source, read_prompt
-from longneedle.suites.ruler.sources import WORD, Words, load_wording, load_words
+from longneedle.authoring import (
+    MAX_NEEDLES,
+    Clues,
+    Draft,
+    Frame,
+    ItemList,
+    LongneedleError,
+    Needle,
+    NeedleCount,
+    Part,
+    Row,
+    Sampler,
+    Setup,
+    Unsolvable,
+    Wording,
+    count_prompt,
+    fill,
+    fit_count,
+    fit_prompt,
+    one_of,
+    pattern_source,
+    read_prompt,
+    running_total,
+    spread,
+    template,
+    with_inserted,
+)
+from longneedle.suites.ruler.sources import WORD, Words, load_table, load_words
 from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask, draw_depths
-from longneedle.suites.settings import NeedleCount
-from longneedle.text.budget import fit_prompt
-from longneedle.text.items import ItemList, fit_count, running_total, spread, with_inserted
-from longneedle.text.prompt import Frame, Needle, Part, count_prompt
 
 Kind = Literal["numbers", "words", "uuids"]
 _LEAST_POOL = 2048
@@ -55,7 +70,7 @@ class NiahSettings(RulerSettings, frozen=True, kw_only=True):
     num_needle_q: NeedleCount | None = None
 
 
-class Puzzle(NamedTuple):
+class KeysAndValues(NamedTuple):
     needles: list[Needle]  # The asked ones come first. They have no depths yet.
     keys: list[str]
     answers: list[str]
@@ -97,7 +112,7 @@ class PuzzleMaker:
         key = self._draw(sampler, self.knobs.type_needle_k)
         return key, self.line(key, self._draw(sampler, self.knobs.type_needle_v))
 
-    def puzzle(self, sampler: Sampler) -> Puzzle:
+    def puzzle(self, sampler: Sampler) -> KeysAndValues:
         asked, each = self.knobs.num_needle_q, self.knobs.num_needle_v
         keys = self._distinct(
             sampler, self.knobs.type_needle_k, max(self.knobs.num_needle_k, asked)
@@ -114,7 +129,9 @@ class PuzzleMaker:
             others = fill(self._wording["separator"]).join(keys[: asked - 1])
             query = others + fill(self._wording["last_separator"]) + query
         number = "one" if asked * each == 1 else "many"
-        return Puzzle(needles, keys, values[: asked * each], {"query": query, **self._kind}, number)
+        return KeysAndValues(
+            needles, keys, values[: asked * each], {"query": query, **self._kind}, number
+        )
 
 
 def clues_of(wording: Wording, prompts: Sequence[str]) -> Clues:
@@ -129,21 +146,21 @@ def clues_of(wording: Wording, prompts: Sequence[str]) -> Clues:
 class Niah(RulerTask):
     reply_room = 128
 
-    def __init__(self, context: Context, settings: NiahSettings, task: str) -> None:
-        super().__init__(context, settings, task)
+    def __init__(self, setup: Setup, settings: NiahSettings, task: str) -> None:
+        super().__init__(setup, settings, task)
         chosen: dict[str, Any] = {name: getattr(settings, name) for name in Knobs._fields}
         self.knobs = knobs = PRESETS[task]._replace(**{k: v for k, v in chosen.items() if v})
         if max(knobs.num_needle_k, knobs.num_needle_q) * knobs.num_needle_v > MAX_NEEDLES:
             raise LongneedleError(f"Keys × values is over the limit of {MAX_NEEDLES:,} needles.")
-        self.wording = load_wording(context, "niah")
+        self.wording = load_table(setup, "niah")
         uses_words = "words" in (knobs.type_needle_k, knobs.type_needle_v)
-        self.maker = PuzzleMaker(knobs, self.wording, load_words(context) if uses_words else None)
+        self.maker = PuzzleMaker(knobs, self.wording, load_words(setup) if uses_words else None)
         self.clues = clues_of(self.wording, [self.wording[f"prompt_{n}"] for n in ("one", "many")])
         if knobs.type_haystack == "needle":
             self._fill_pool()
         else:
             self.haystack, self.padding = self.load_haystack(
-                context, knobs.type_haystack, self.wording
+                setup, knobs.type_haystack, self.wording
             )
 
     def _fill_pool(self) -> None:
@@ -161,7 +178,7 @@ class Niah(RulerTask):
         )
         self.slack = self.pool.slack()
 
-    def row(self, cell: OneLength, sample: int) -> Row:
+    def row(self, cell: OneLength, sample: int) -> Draft:
         sampler = self.stream("needles", sample)
         puzzle = self.maker.puzzle(sampler)
         depths = draw_depths(sampler, len(puzzle.needles), self.knobs.type_haystack == "essay")
@@ -176,7 +193,7 @@ class Niah(RulerTask):
             start = self.haystack_start(self.haystack, sample)
             fitted = fit_prompt(self.haystack, start, needles, self.padding, frame, budget)
         depth = depths[0] if puzzle.number == "one" else None
-        return self.columns_of(frame, fitted, prefix, puzzle.answers) | {"depth": depth}
+        return self.draft_of(frame, fitted, prefix, puzzle.answers, depth)
 
     def _among_needles(
         self, needles: list[Needle], keys: list[str], frame: Frame, budget: int, sample: int

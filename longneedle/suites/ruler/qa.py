@@ -4,18 +4,31 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from longneedle.errors import LongneedleError
-from longneedle.rows import Row
-from longneedle.sources.wording import fill, template
-from longneedle.suites.base import Clues, Unsolvable
-from longneedle.suites.context import Context
-from longneedle.suites.reading import read_prompt
+from longneedle.authoring import (
+    CONTAINS_ANY,
+    Clues,
+    Draft,
+    Frame,
+    ItemList,
+    LongneedleError,
+    Needle,
+    Part,
+    Row,
+    Setup,
+    Unsolvable,
+    count_prompt,
+    fill,
+    fit_count,
+    read_prompt,
+    running_total,
+    spread,
+    template,
+    too_short,
+    with_inserted,
+)
 from longneedle.suites.ruler import qa_sets
-from longneedle.suites.ruler.sources import load_wording
+from longneedle.suites.ruler.sources import load_table
 from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask, draw_depths
-from longneedle.text.budget import too_short
-from longneedle.text.items import ItemList, fit_count, running_total, spread, with_inserted
-from longneedle.text.prompt import Frame, Needle, Part, count_prompt
 
 _SETS = {
     "qa_1": ("squad", qa_sets.read_squad, qa_sets.SQUAD),
@@ -29,13 +42,13 @@ def _supported(answers: list[str], evidence: Iterable[str]) -> bool:
 
 
 class QuestionAnswering(RulerTask):
-    reply_room, metric = 32, "contains_any"
+    reply_room, metric = 32, CONTAINS_ANY
 
-    def __init__(self, context: Context, settings: RulerSettings, task: str) -> None:
-        super().__init__(context, settings, task)
+    def __init__(self, setup: Setup, settings: RulerSettings, task: str) -> None:
+        super().__init__(setup, settings, task)
         name, read, pin = _SETS[task]
-        self.documents, self.groups, listed = context.required_source(name, read, pin)
-        context.asks_listed_questions(name)
+        self.documents, self.groups, listed = setup.sources.require(name, read, pin)
+        setup.check_train_split(name)
         self.questions = [
             question
             for question in listed
@@ -47,10 +60,10 @@ class QuestionAnswering(RulerTask):
                 f"The {name} source needs answerable questions and more documents."
             )
         if dropped := len(listed) - len(self.questions):
-            context.note(
+            setup.notes.add(
                 f"{dropped} {name} questions lack their answer in their documents; left out."
             )
-        self.wording = load_wording(context, "qa")
+        self.wording = load_table(setup, "qa")
         self.clues = {"prompt": self.wording["prompt"]}
         heading = template(self.wording["document"])
         if heading.names != ["number", "document"] or heading.literals[2]:
@@ -60,21 +73,23 @@ class QuestionAnswering(RulerTask):
             self.tokenizer, self.documents, "\n\n", opening, after_number, self.length
         )
         self.slack = self.items.slack()
-        self._say_what_repeats(context, name)
+        self._say_what_repeats(setup, name)
         # A length that is too small for any question is refused now, not half-way through.
         used = self.questions[: sum(self.splits.values())]
         sizes = [self.items.tokens[q.evidence].sum() + len(q.text) // 4 for q in used]
         self.row(self.cells[0], int(np.argmax(sizes)))
 
-    def _say_what_repeats(self, context: Context, name: str) -> None:
+    def _say_what_repeats(self, setup: Setup, name: str) -> None:
         if sum(self.splits.values()) > len(self.questions):
-            context.note(f"{name} has {len(self.questions):,} questions, so later rows reuse them.")
+            setup.notes.add(
+                f"{name} has {len(self.questions):,} questions, so later rows reuse them."
+            )
         if (total := int(self.items.tokens.sum())) < self.length:
-            context.note(
+            setup.notes.add(
                 f"{name} has about {total:,} tokens of documents, so longer rows reuse them."
             )
 
-    def row(self, cell: OneLength, sample: int) -> Row:
+    def row(self, cell: OneLength, sample: int) -> Draft:
         question = self.questions[sample % len(self.questions)]
         depths = draw_depths(self.stream("needles", sample), len(question.evidence), even=False)
         needles = [Needle(self.documents[number]) for number in question.evidence]
@@ -100,11 +115,11 @@ class QuestionAnswering(RulerTask):
         costs = running_total(tokens[others[: len(labels) - 1]]) + labels
         fitted = fit_count(costs, self.budget(prefix), overhead, attempt)
         depth = depths[0] if len(depths) == 1 else None
-        return self.columns_of(frame, fitted, prefix, question.answers) | {"depth": depth}
+        return self.draft_of(frame, fitted, prefix, question.answers, depth)
 
 
 def solve(row: Row, clues: Clues) -> None:
     _, fields = read_prompt(row, {"qa": clues["prompt"]})
-    evidence = [needle["text"] for needle in row["needles"] if needle["text"] in fields["context"]]
-    if not _supported(row["answers"], evidence):
+    evidence = [needle.text for needle in row.needles if needle.text in fields["context"]]
+    if not _supported(row.answers, evidence):
         raise Unsolvable("no answer is in the question's documents")

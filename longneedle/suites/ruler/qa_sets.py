@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from longneedle.sources.official import Pin
-from longneedle.sources.records import checked, read_all, read_records
+from longneedle.authoring import Pin, checked, read_all, read_records
 
 SQUAD = Pin(
     "hub",
@@ -31,7 +30,7 @@ HOTPOTQA = Pin(
 )
 
 
-class Question(NamedTuple):
+class DocumentQuestion(NamedTuple):
     text: str
     answers: list[str]
     evidence: list[int]  # Documents that the row must have.
@@ -41,7 +40,7 @@ class Question(NamedTuple):
 class QuestionSet(NamedTuple):
     documents: list[str]
     groups: list[list[int]]
-    questions: list[Question]
+    questions: list[DocumentQuestion]
 
 
 class _Answer(msgspec.Struct):
@@ -96,7 +95,7 @@ class _Collector:
     def __init__(self) -> None:
         self._documents: dict[str, int] = {}
         self._groups: dict[object, tuple[int, dict[int, None]]] = {}
-        self._questions: list[Question] = []
+        self._questions: list[DocumentQuestion] = []
 
     def documents(self, group: object, texts: Iterable[str]) -> list[int]:
         numbers = [self._documents.setdefault(text, len(self._documents)) for text in texts]
@@ -106,7 +105,9 @@ class _Collector:
     def question(self, group: object, text: str, answers: list[str], evidence: list[int]) -> None:
         if answers := [answer for answer in answers if answer.strip()]:
             evidence = list(dict.fromkeys(evidence))
-            self._questions.append(Question(text, answers, evidence, self._groups[group][0]))
+            self._questions.append(
+                DocumentQuestion(text, answers, evidence, self._groups[group][0])
+            )
 
     def result(self) -> QuestionSet:
         groups = [list(members) for _, members in self._groups.values()]

@@ -6,13 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from longneedle.errors import LongneedleError
-from longneedle.sources.files import read_text
-from longneedle.sources.official import Pin
-from longneedle.sources.python_data import assigned
-from longneedle.sources.wording import Wording, data_toml
-from longneedle.suites.context import Context
+from longneedle.authoring import (
+    LongneedleError,
+    Pin,
+    Setup,
+    Wording,
+    assigned,
+    data_toml,
+    load_wording,
+    read_text,
+)
 
+DATA = Path(__file__).parent / "data"
+WORDING_FILE = DATA / "wording.toml"
 ESSAYS = Pin(
     "hub",
     "baber/paul_graham_essays",
@@ -83,9 +89,9 @@ _UPSTREAM_TASKS = {
 }
 
 
-def load_wording(context: Context, table: str) -> Wording:
+def load_table(setup: Setup, table: str) -> Wording:
     read = partial(_read_upstream, table=table)
-    wording = context.wording("ruler_wording.toml", table, _PLACEHOLDERS[table], WORDING, read)
+    wording = load_wording(setup, WORDING_FILE, table, _PLACEHOLDERS[table], WORDING, read)
     for key in ("noise", "separator", "last_separator"):
         if key in wording and not (wording[key].strip() if key == "noise" else wording[key]):
             raise LongneedleError(f"{table}.{key} in the wording is empty. Fill it in.")
@@ -154,12 +160,12 @@ def _read_words(paths: Sequence[Path]) -> Words:
     return found
 
 
-def load_words(context: Context) -> Words:
+def load_words(setup: Setup) -> Words:
     def builtin() -> Words:
-        lists = data_toml("ruler_words.toml")
+        lists = data_toml(DATA / "words.toml")
         adjectives, nouns = lists["adjectives"].split(), lists["nouns"].split()
         compounds = dict.fromkeys(first + second for first in adjectives for second in nouns)
         return Words(adjectives, nouns, list(compounds))
 
-    listed = context.source("words", _read_words, WORDS, suffixes=(".txt", ""))
-    return listed or context.shared.cached("built-in words", builtin)
+    listed = setup.sources.load("words", _read_words, WORDS, suffixes=(".txt", ""))
+    return listed or setup.cache.get("built-in words", builtin)

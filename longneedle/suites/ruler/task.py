@@ -3,18 +3,29 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from longneedle.rows import Row
-from longneedle.sampler import Sampler
-from longneedle.sources.wording import Wording, fill
-from longneedle.suites.base import BYTES_A_TOKEN, GridTask
-from longneedle.suites.context import Context
-from longneedle.suites.haystacks import prepare, prose_haystack
+from longneedle.authoring import (
+    BYTES_A_TOKEN,
+    CONTAINS_ALL,
+    PROMPT_AND_REPLY,
+    Draft,
+    Frame,
+    GridTask,
+    Haystack,
+    LanguageCode,
+    Length,
+    Padding,
+    Part,
+    Sampler,
+    Settings,
+    Setup,
+    Wording,
+    fill,
+    line_ends,
+    make_prompt,
+    prepare_haystack,
+    prose_haystack,
+)
 from longneedle.suites.ruler.sources import ESSAYS
-from longneedle.suites.settings import LanguageCode, Length, Settings
-from longneedle.text.budget import Padding
-from longneedle.text.haystack import Haystack
-from longneedle.text.prompt import Frame, Part, prompt_columns
-from longneedle.text.sentences import line_ends
 
 IN_A_SENTENCE, ON_A_LINE = Padding(" ", ""), Padding("\n", "")
 _EVEN_DEPTHS = [round(100 * step / 39) / 100 for step in range(40)]
@@ -30,13 +41,13 @@ class OneLength(NamedTuple):
 
 
 class RulerTask(GridTask[OneLength]):
-    length_basis = "prompt_and_reply"
+    length_basis = PROMPT_AND_REPLY
     reply_room: int
-    metric = "contains_all"
+    metric = CONTAINS_ALL
 
-    def __init__(self, context: Context, settings: RulerSettings, task: str) -> None:
-        super().__init__(context, settings, task, [OneLength(f"len{settings.length}")], 500)
-        self.tokenizer = context.tokenizer()
+    def __init__(self, setup: Setup, settings: RulerSettings, task: str) -> None:
+        super().__init__(setup, settings, task, [OneLength(f"len{settings.length}")], 500)
+        self.tokenizer = setup.tokenizer.load()
         self.length, self.language = settings.length, settings.language
         self.reply_room = settings.max_new_tokens or self.reply_room
         self.row_bytes = BYTES_A_TOKEN * settings.length
@@ -49,29 +60,33 @@ class RulerTask(GridTask[OneLength]):
         """Upstream always reads from the start. Training rows vary, or the text would be learnt."""
         return 0 if self._split == "test" else haystack.draw_start(self.stream("filler", sample))
 
-    def columns_of(
-        self, frame: Frame, fitted: tuple[list[Part], int], answer_prefix: str, answers: list[str]
-    ) -> Row:
-        return prompt_columns(frame, fitted[0]) | {
-            "language": self.language,
-            "answer_prefix": answer_prefix,
-            "answers": answers,
-            "metric": self.metric,
-            "target_tokens": self.length,
-            "n_tokens": fitted[1],
-            "max_new_tokens": self.reply_room,
-        }
+    def draft_of(
+        self,
+        frame: Frame,
+        fitted: tuple[list[Part], int],
+        answer_prefix: str,
+        answers: list[str],
+        depth: float | None = None,
+    ) -> Draft:
+        return Draft(
+            prompt=make_prompt(frame, *fitted),
+            language=self.language,
+            answer_prefix=answer_prefix,
+            answers=answers,
+            metric=self.metric,
+            target_tokens=self.length,
+            max_new_tokens=self.reply_room,
+            depth=depth,
+        )
 
-    def load_haystack(
-        self, context: Context, kind: str, wording: Wording
-    ) -> tuple[Haystack, Padding]:
+    def load_haystack(self, setup: Setup, kind: str, wording: Wording) -> tuple[Haystack, Padding]:
         if kind == "essay":
-            haystack = essays(context, self.language, self._split)
-            reach = 0 if self._split == "test" else haystack.start_range
-            prepare(context, haystack, self.length, reach)
+            haystack = essays(setup, self.language, self._split)
+            last_start = 0 if self._split == "test" else haystack.start_range
+            prepare_haystack(setup, haystack, self.length, last_start)
             return haystack, IN_A_SENTENCE
         lines = ["\n".join([fill(wording["noise"]).strip()] * 64)]
-        haystack = context.shared.cached(
+        haystack = setup.cache.get(
             (self.tokenizer, *lines), lambda: Haystack(self.tokenizer, lines, "\n", line_ends)
         )
         haystack.position_after(self.length)
@@ -82,8 +97,8 @@ def _on_one_line(document: str) -> str:
     return " ".join(document.split())
 
 
-def essays(context: Context, language: str, split: str) -> Haystack:
-    return prose_haystack(context, language, split, ESSAYS, " ", _on_one_line)
+def essays(setup: Setup, language: str, split: str) -> Haystack:
+    return prose_haystack(setup, language, split, ESSAYS, " ", _on_one_line)
 
 
 def draw_depths(sampler: Sampler, count: int, even: bool) -> Sequence[float]:

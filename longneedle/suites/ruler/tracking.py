@@ -5,20 +5,26 @@ from itertools import pairwise
 from string import ascii_uppercase
 from typing import Literal
 
-from longneedle.errors import LongneedleError
-from longneedle.limits import MAX_NEEDLES
-from longneedle.rows import Row
-from longneedle.sampler import Sampler
-from longneedle.sources.wording import fill, template
-from longneedle.suites.base import Clues
-from longneedle.suites.context import Context
-from longneedle.suites.reading import pattern, read_prompt
-from longneedle.suites.ruler.sources import load_wording
+from longneedle.authoring import (
+    MAX_NEEDLES,
+    Clues,
+    Draft,
+    Frame,
+    LongneedleError,
+    Needle,
+    NeedleCount,
+    Row,
+    Sampler,
+    Setup,
+    fill,
+    fit_prompt,
+    pattern,
+    read_prompt,
+    spread,
+    template,
+)
+from longneedle.suites.ruler.sources import load_table
 from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask, draw_depths
-from longneedle.suites.settings import NeedleCount
-from longneedle.text.budget import fit_prompt
-from longneedle.text.items import spread
-from longneedle.text.prompt import Frame, Needle
 
 _EXAMPLE_NOISE_LINES = 15
 _EXAMPLE_MOST_HOPS, _EXAMPLE_MOST_CHAINS = 10, 4
@@ -42,14 +48,14 @@ def _names(sampler: Sampler, count: int, letters: int, taken: str = "") -> list[
 class Tracking(RulerTask):
     reply_room = 30
 
-    def __init__(self, context: Context, settings: TrackingSettings, task: str) -> None:
-        super().__init__(context, settings, task)
+    def __init__(self, setup: Setup, settings: TrackingSettings, task: str) -> None:
+        super().__init__(setup, settings, task)
         if settings.num_chains * (settings.num_hops + 1) > MAX_NEEDLES:
             raise LongneedleError(f"Chains × hops is over the limit of {MAX_NEEDLES:,} needles.")
         self.settings = settings
-        self.wording = load_wording(context, "vt")
+        self.wording = load_table(setup, "vt")
         self.haystack, self.padding = self.load_haystack(
-            context, settings.type_haystack, self.wording
+            setup, settings.type_haystack, self.wording
         )
         self.clues = {key: self.wording[key] for key in ("prompt", "assignment", "link")}
 
@@ -63,7 +69,7 @@ class Tracking(RulerTask):
             lines = [fill(self.wording["assignment"], name=chain[0], value=value)]
             lines += [fill(self.wording["link"], name=b, source=a) for a, b in pairwise(chain)]
             places = sorted(depths[number * size : (number + 1) * size])
-            role = "distractor" if number else "target"
+            role: Literal["target", "distractor"] = "distractor" if number else "target"
             needles += [Needle(line, role, d) for line, d in zip(lines, places, strict=True)]
         return needles
 
@@ -79,7 +85,7 @@ class Tracking(RulerTask):
         text = fill(asked, context="\n".join(lines), query=values[0], count=size)
         return f"{text} {' '.join(names[:size])}\n\n"
 
-    def row(self, cell: OneLength, sample: int) -> Row:
+    def row(self, cell: OneLength, sample: int) -> Draft:
         sampler = self.stream("needles", sample)
         chains, size = self.settings.num_chains, self.settings.num_hops + 1
         values = sampler.sample(range(10_000, 100_000), chains + min(chains, _EXAMPLE_MOST_CHAINS))
@@ -95,7 +101,7 @@ class Tracking(RulerTask):
         prefix = fill(self.wording["answer_prefix"], **fields)
         start = self.haystack_start(self.haystack, sample)
         fitted = fit_prompt(self.haystack, start, needles, self.padding, frame, self.budget(prefix))
-        return self.columns_of(frame, fitted, prefix, names[:size])
+        return self.draft_of(frame, fitted, prefix, names[:size])
 
 
 def solve(row: Row, clues: Clues) -> list[str]:

@@ -4,35 +4,46 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from longneedle.rows import Row
-from longneedle.scoring.aggregate import Curve, Summary, grouped, mean, mean_of, points_by
-from longneedle.suites.base import Suite, Task
-from longneedle.suites.context import Context
-from longneedle.suites.haystacks import HAYSTACK_HELP
-from longneedle.suites.settings import LENGTH, Settings, length_label, parse_length
-from longneedle.suites.vtcbench.tasks import VtcSettings, VtcTask, solve
+from longneedle.authoring import (
+    HAYSTACK_HELP,
+    LENGTH,
+    Curve,
+    ParsedName,
+    ScoredRow,
+    Settings,
+    Setup,
+    Suite,
+    Summary,
+    Task,
+    grouped,
+    mean,
+    mean_of,
+    parse_length,
+    points_by_length,
+)
+from longneedle.suites.vtcbench.tasks import WORDING_FILE, VtcSettings, VtcTask, cluster, solve
 
 LENGTHS = (1_000, 2_000, 4_000, 8_000, 16_000, 32_000)
 _TASKS = ("retrieval", "retrieval_completion", "reasoning")
 
 
-def _parse(config: str) -> tuple[type[Settings], dict[str, Any]] | None:
+def _parse(config: str) -> ParsedName | None:
     task, _, length = config.rpartition("_")
     if task in _TASKS and re.fullmatch(LENGTH, length):
         return VtcSettings, {"length": parse_length(length, 1000)}
     return (Settings, {}) if config == "memory" else None
 
 
-def _plan(context: Context, settings: Any) -> Task:
-    return VtcTask(context, settings, context.recipe.config.rsplit("_", 1)[0])
+def _plan(setup: Setup, settings: Any) -> Task:
+    return VtcTask(setup, settings, setup.recipe.config.rsplit("_", 1)[0])
 
 
-def _summarize(rows: Sequence[Row]) -> Summary:
-    by_task = grouped(rows, "task")
+def _summarize(rows: Sequence[ScoredRow]) -> Summary:
+    by_task = grouped(rows, lambda row: row.task)
     tasks = [mean(task, group) for task, group in by_task.items()]
     summary = Summary([mean_of("mean of the tasks", tasks), *tasks])
     for task, group in by_task.items():
-        if points := points_by(group, "target_tokens", lambda tokens: length_label(tokens, 1000)):
+        if points := points_by_length(group, 1000):
             summary.curves.append(Curve(f"{task} by length", points))
     summary.note_missing("the mean", ("retrieval", "reasoning", "memory"), by_task)
     return summary
@@ -42,12 +53,12 @@ SUITE = Suite(
     name="vtcbench",
     title="VTCBench",
     summary="retrieval, reasoning and memory over pages of text, for vision models",
-    version=1,
     configs=[*(f"{task}_{length // 1000}k" for task in _TASKS for length in LENGTHS), "memory"],
     config_forms="<task>_<length>, at any length, and memory; 1k is 1,000 tokens of haystack",
     parse=_parse,
     plan=_plan,
     solve=solve,
+    cluster=cluster,
     summarize=_summarize,
     sources={
         "essays": "retrieval's haystack",
@@ -59,7 +70,7 @@ SUITE = Suite(
         "needle_wording": "retrieval's needles and questions: RULER's wording",
         "wording": "TOML, or upstream's config/data folder",
     },
-    wording_file="vtcbench_wording.toml",
+    wording=WORDING_FILE,
     citation="VTCBench, arXiv:2512.15649, which builds on RULER (arXiv:2404.06654), NoLiMa "
     "(arXiv:2502.05167) and LoCoMo (arXiv:2402.17753)",
     differences=[

@@ -6,23 +6,46 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from longneedle.errors import LongneedleError
-from longneedle.rows import COMMON_COLUMNS, Row
-from longneedle.sources.official import Pin
-from longneedle.sources.records import read_json
-from longneedle.sources.wording import Wording, fill, template
-from longneedle.suites.base import BYTES_A_TOKEN, Clues, GridTask, Task
-from longneedle.suites.context import Context
-from longneedle.suites.haystacks import prepare
+from longneedle.authoring import (
+    BYTES_A_TOKEN,
+    CONTAINS_ALL,
+    HAYSTACK_ALONE,
+    ROUGE_L,
+    BriefRow,
+    Clues,
+    Columns,
+    Draft,
+    Frame,
+    GridTask,
+    LanguageCode,
+    Length,
+    LongneedleError,
+    Needle,
+    Percents,
+    Pin,
+    Row,
+    Settings,
+    Setup,
+    Task,
+    Wording,
+    cluster_by_needles,
+    count_prompt,
+    fill,
+    fit_haystack,
+    load_wording,
+    make_prompt,
+    plant,
+    prepare_haystack,
+    read_json,
+    template,
+)
 from longneedle.suites.locomo import task as locomo
 from longneedle.suites.nolima import task as nolima
 from longneedle.suites.ruler import niah
 from longneedle.suites.ruler import sources as ruler
 from longneedle.suites.ruler.task import draw_depths, essays
-from longneedle.suites.settings import LanguageCode, Length, Percents, Settings
-from longneedle.text.budget import fit_haystack, plant
-from longneedle.text.prompt import Frame, Needle, count_prompt, prompt_columns
 
+WORDING_FILE = Path(__file__).parent / "data" / "wording.toml"
 WORDING = Pin(
     "github",
     "Moenupa/VTCBench",
@@ -63,6 +86,14 @@ class VtcSettings(Settings, frozen=True, kw_only=True):
     language: LanguageCode = "en"
 
 
+class QuestionColumn(Columns, frozen=True):
+    question: str
+
+
+class SubtaskColumn(Columns, frozen=True):
+    subtask: str
+
+
 class _UpstreamConfig(msgspec.Struct):
     task_template: str
 
@@ -82,14 +113,12 @@ def _read_upstream(paths: Sequence[Path]) -> Wording:
     }
 
 
-def _wording(context: Context, task: str) -> str:
-    table = context.wording(
-        "vtcbench_wording.toml", "vtcbench", _PLACEHOLDERS, WORDING, _read_upstream
-    )
+def _wording(setup: Setup, task: str) -> str:
+    table = load_wording(setup, WORDING_FILE, "vtcbench", _PLACEHOLDERS, WORDING, _read_upstream)
     return table[task]
 
 
-class _Cell(NamedTuple):
+class _RetrievalCell(NamedTuple):
     subtask: str
     keys: str
     values: str
@@ -100,25 +129,25 @@ class _Cell(NamedTuple):
         return f"{self.subtask}-{self.keys}-{self.values}-depth{self.percent:.10g}"
 
 
-class _Retrieval(GridTask[_Cell]):
-    length_basis = "haystack"
-    columns = COMMON_COLUMNS | {"question": "string"}
+class _Retrieval(GridTask[_RetrievalCell]):
+    length_basis = HAYSTACK_ALONE
+    columns = (QuestionColumn,)
 
-    def __init__(self, context: Context, settings: VtcSettings, task: str) -> None:
+    def __init__(self, setup: Setup, settings: VtcSettings, task: str) -> None:
         cells = [
-            _Cell(subtask, *kinds, percent)
+            _RetrievalCell(subtask, *kinds, percent)
             for subtask in _SUBTASKS
             for kinds in _KEYS_AND_VALUES
             for percent in sorted(set(settings.depths or _DEPTHS))
         ]
-        super().__init__(context, settings, "retrieval", cells, 10)
+        super().__init__(setup, settings, "retrieval", cells, 10)
         self.settings, self.row_bytes = settings, BYTES_A_TOKEN * settings.length
-        prompt = _wording(context, task)
-        as_ruler = context.renaming(haystack="essays", wording="needle_wording")
+        prompt = _wording(setup, task)
+        as_ruler = setup.with_sources_renamed(haystack="essays", wording="needle_wording")
         self.haystack = essays(as_ruler, settings.language, settings.split)
-        prepare(context, self.haystack, settings.length)
+        prepare_haystack(setup, self.haystack, settings.length)
         self.stop = fit_haystack(self.haystack, 0, settings.length)
-        self.wording, self.words = ruler.load_wording(as_ruler, "niah"), ruler.load_words(context)
+        self.wording, self.words = ruler.load_table(as_ruler, "niah"), ruler.load_words(setup)
         self.prompts, self.questions = {}, {}
         for number in ("one", "many"):
             opening, _, question = self.wording[f"prompt_{number}"].partition("{context}")
@@ -128,10 +157,10 @@ class _Retrieval(GridTask[_Cell]):
                 self.prompts[number] = self.prompts[number].replace(f"{{{name}}}", text.strip())
             if "query" not in template(self.prompts[number]).names:
                 raise LongneedleError(f"vtcbench.{task} in the wording lacks {{query}}. Add it.")
-        self.clues = niah.clues_of(self.wording, list(self.prompts.values()))
-        self.clues["padding"] = list(nolima.PADDING)
+        clues = niah.clues_of(self.wording, list(self.prompts.values()))
+        self.clues = {**clues, "padding": list(nolima.PADDING)}
 
-    def row(self, cell: _Cell, sample: int) -> Row:
+    def row(self, cell: _RetrievalCell, sample: int) -> Draft:
         knobs = _SUBTASKS[cell.subtask]._replace(type_needle_k=cell.keys, type_needle_v=cell.values)
         sampler = self.stream("needles", *cell[:3], sample)
         puzzle = niah.PuzzleMaker(knobs, self.wording, self.words).puzzle(sampler)
@@ -139,45 +168,54 @@ class _Retrieval(GridTask[_Cell]):
         needles = [Needle(n.text, n.role, d) for n, d in zip(puzzle.needles, depths, strict=True)]
         context = plant(self.haystack, 0, self.stop, needles, nolima.PADDING)
         frame = Frame(*template(self.prompts[puzzle.number]).around("context", puzzle.values))
-        return prompt_columns(frame, context) | {
-            "task": cell.subtask,
-            "language": self.settings.language,
-            "answers": puzzle.answers,
-            "target_tokens": self.settings.length,
-            "n_tokens": count_prompt(self.haystack.tokenizer, frame, context),
-            "max_new_tokens": self.settings.max_new_tokens or 128,
-            "depth": depths[0],
-            "question": fill(self.questions[puzzle.number], **puzzle.values),
-        }
+        n_tokens = count_prompt(self.haystack.tokenizer, frame, context)
+        return Draft(
+            task=cell.subtask,
+            prompt=make_prompt(frame, context, n_tokens),
+            language=self.settings.language,
+            answers=puzzle.answers,
+            metric=CONTAINS_ALL,
+            target_tokens=self.settings.length,
+            max_new_tokens=self.settings.max_new_tokens or 128,
+            depth=depths[0],
+            columns=[QuestionColumn(fill(self.questions[puzzle.number], **puzzle.values))],
+        )
 
 
 class VtcTask(Task):
     """Another suite's task under VTCBench's prompt, metric and JPEG quality."""
 
-    def __init__(self, context: Context, settings: Any, task: str) -> None:
-        context.tokenizer()
-        self._changes: Row = {"task": task, "metric": "contains_all", "metric_kwargs": "{}"}
-        self._inner: Task
+    def __init__(self, setup: Setup, settings: Any, task: str) -> None:
+        setup.tokenizer.load()
         if task == "memory":
-            prompt = {"prompt": _wording(context, task)}
-            self._inner = locomo.Locomo(context, settings, locomo.ANSWERABLE, prompt)
-            self._changes["metric"], quality = "rouge_l", 50
+            prompt = {"prompt": _wording(setup, task)}
+            inner: Task = locomo.Locomo(setup, settings, locomo.ANSWERABLE, prompt)
+            self._metric, quality = ROUGE_L, 50
         else:
+            inner = (_reasoning if task == "reasoning" else _Retrieval)(setup, settings, task)
+            self._metric = CONTAINS_ALL
             quality = 85 if settings.length < 16_000 else 75 if settings.length < 32_000 else 25
-            self._inner = (_reasoning if task == "reasoning" else _Retrieval)(
-                context, settings, task
+        self._inner, self._task = inner, task
+        self._style = {"quality": quality} if setup.recipe.official else {}
+        self.splits, self.row_bytes, self.clues = inner.splits, inner.row_bytes, dict(inner.clues)
+        self.length_basis, self.columns = inner.length_basis, (*inner.columns, SubtaskColumn)
+
+    def drafts(self, split: str, start: int, stop: int) -> Iterator[Draft]:
+        for draft in self._inner.drafts(split, start, stop):
+            own = draft.columns[0]
+            subtask = own.hop if isinstance(own, nolima.NolimaColumns) else draft.task
+            yield msgspec.structs.replace(
+                draft,
+                task=self._task,
+                metric=self._metric,
+                options={},
+                style=self._style,
+                columns=[*draft.columns, SubtaskColumn(subtask)],
             )
-        self._changes["style"] = {"quality": quality} if context.recipe.official else {}
-        self.describe_like(self._inner)
-        self.columns = self.columns | {"subtask": "string"}
-
-    def rows(self, split: str, start: int, stop: int) -> Iterator[Row]:
-        for row in self._inner.rows(split, start, stop):
-            yield row | {"subtask": row.get("hop", row["task"])} | self._changes
 
 
-def _reasoning(context: Context, settings: VtcSettings, task: str) -> Task:
-    prompt = _wording(context, task).replace("{context}", "{haystack}")
+def _reasoning(setup: Setup, settings: VtcSettings, task: str) -> Task:
+    prompt = _wording(setup, task).replace("{context}", "{haystack}")
     own = nolima.NolimaSettings(
         length=settings.length,
         depths=settings.depths or _DEPTHS,
@@ -186,9 +224,16 @@ def _reasoning(context: Context, settings: VtcSettings, task: str) -> Task:
         split=settings.split,
     )
     wording = {"system": "", "prompt": prompt}
-    return nolima.Nolima(context.renaming(haystack="books"), own, "main", wording)
+    return nolima.Nolima(setup.with_sources_renamed(haystack="books"), own, "main", wording)
+
+
+def cluster(row: BriefRow) -> str:
+    if not row.context_span:  # Upstream's own rows name neither needle nor conversation.
+        return row.id
+    clusters = {"reasoning": nolima.cluster, "memory": locomo.cluster}
+    return clusters.get(row.task, cluster_by_needles)(row)
 
 
 def solve(row: Row, clues: Clues) -> list[str] | None:
     solvers = {"reasoning": nolima.solve, "memory": locomo.solve}
-    return solvers.get(row["task"], niah.solve)(row, clues)
+    return solvers.get(row.task, niah.solve)(row, clues)

@@ -8,18 +8,41 @@ from typing import Literal
 
 import msgspec
 
-from longneedle.errors import LongneedleError
-from longneedle.rows import Row
-from longneedle.sampler import Sampler
-from longneedle.sources.wording import data_toml, template
+from longneedle.authoring import (
+    CONTAINS_ALL,
+    HAYSTACK_ALONE,
+    ROUGE_L,
+    Clues,
+    Columns,
+    Draft,
+    Length,
+    Lengths,
+    LongneedleError,
+    LongText,
+    MissingSource,
+    Record,
+    Row,
+    Sampler,
+    Settings,
+    Setup,
+    Task,
+    Unsolvable,
+    UpstreamForm,
+    data_toml,
+    template,
+)
 from longneedle.suites import vtcbench
-from longneedle.suites.base import Task
-from longneedle.suites.context import Context, MissingSource
-from longneedle.suites.settings import Length, Lengths, Settings
-from longneedle.suites.vtcbench.tasks import VtcSettings, VtcTask
+from longneedle.suites.locomo.task import LocomoColumns
+from longneedle.suites.nolima.task import NolimaColumns
+from longneedle.suites.vtcbench.tasks import (
+    WORDING_FILE,
+    QuestionColumn,
+    VtcSettings,
+    VtcTask,
+    solve,
+)
 
 SPLITS = {"Retrieval": 800, "Reasoning": 800, "Memory": 600}
-UPSTREAM_COLUMNS = ["problem", "answers", "images", "_context"]
 _STYLES = [
     {"font": font, "font_size": float(size), "line_height": line_height}
     for font in ("helvetica", "times", "courier")
@@ -34,13 +57,21 @@ class WildSettings(msgspec.Struct, frozen=True, kw_only=True):
     max_new_tokens: Length | None = None
 
 
-class Wild(Task):
-    length_basis = "haystack"
+class WildColumns(Columns, frozen=True):
+    """Copies of the question and the context, under upstream's names."""
 
-    def __init__(self, context: Context, settings: WildSettings) -> None:
-        context.tokenizer()
-        self._name, self._seed = context.name, context.recipe.seed
-        whole_grids = context.with_default_samples()
+    problem: str
+    _context: LongText
+
+
+class Wild(Task):
+    columns_differ = True
+    length_basis = HAYSTACK_ALONE
+
+    def __init__(self, setup: Setup, settings: WildSettings) -> None:
+        setup.tokenizer.load()
+        self._seed = setup.recipe.seed
+        whole_grids = setup.with_default_samples()
         room, lengths = settings.max_new_tokens, sorted(set(settings.lengths or vtcbench.LENGTHS))
         self._tasks: dict[str, list[VtcTask]] = {}
         for split in [settings.split] if settings.split else SPLITS:
@@ -55,21 +86,20 @@ class Wild(Task):
             except MissingSource as error:
                 if settings.split:
                     raise
-                context.note(f"There is no {split} split. {error}")
-        self.splits = {split: context.recipe.samples or SPLITS[split] for split in self._tasks}
+                setup.notes.add(f"There is no {split} split. {error}")
+        self.splits = {split: setup.recipe.samples or SPLITS[split] for split in self._tasks}
         for split, rows in self.splits.items():
             if rows > (most := self._edges(split)[-1] * len(_STYLES)):
                 raise LongneedleError(f"{split} has only {most:,} different rows. Lower --samples.")
         firsts = [tasks[0] for tasks in self._tasks.values()]
-        self.columns = {name: kind for task in firsts for name, kind in task.columns.items()}
-        self.columns |= {"problem": "string", "_context": "large_string"}
+        self.columns = [*(kind for task in firsts for kind in task.columns), WildColumns]
         self.clues = {key: clue for task in firsts for key, clue in task.clues.items()}
         self.row_bytes = 100_000
 
     def _edges(self, split: str) -> list[int]:
         return [0, *accumulate(task.splits["test"] for task in self._tasks[split])]
 
-    def rows(self, split: str, start: int, stop: int) -> Iterator[Row]:
+    def drafts(self, split: str, start: int, stop: int) -> Iterator[Draft]:
         edges = self._edges(split)
         order = Sampler(self._seed, "vtcbench_wild", split).permutation(edges[-1])
         for index in range(start, stop):
@@ -78,28 +108,29 @@ class Wild(Task):
             text = int(order[position])
             which = bisect_right(edges, text) - 1
             number = text - edges[which]
-            row = next(self._tasks[split][which].rows("test", number, number + 1))
+            draft = self._tasks[split][which].draft("test", number)
             first_style = Sampler(self._seed, "vtcbench_wild", split, text).below(len(_STYLES))
             style_number = (first_style + round_number) % len(_STYLES)
-            cell = row["id"].removeprefix(f"{self._name}/")
-            length = f"len{row['target_tokens']}-" if row["target_tokens"] else ""
-            span = row["context_span"]
-            yield (
-                dict.fromkeys(self.columns)
-                | row
-                | {
-                    "id": f"{self._name}/{split}/{length}{cell}/style{style_number}",
-                    "style": row["style"] | _STYLES[style_number],
-                    "problem": row["question"],
-                    "_context": row["messages"][-1]["content"][span["start"] : span["end"]],
-                }
-            )
+            length = f"len{draft.target_tokens}-" if draft.target_tokens else ""
+            draft.key = f"{split}/{length}{draft.key}/style{style_number}"
+            draft.style = {**draft.style, **_STYLES[style_number]}
+            own, span = draft.columns[0], draft.prompt.context_span
+            assert span and isinstance(own, QuestionColumn | NolimaColumns | LocomoColumns)
+            context = draft.prompt.messages[span.message]["content"][span.start : span.end]
+            draft.columns = [*draft.columns, WildColumns(own.question, context)]
+            yield draft
 
 
-def row_of_upstream(split: str, number: int, record: Row) -> Row:
+def _solve(row: Row, clues: Clues) -> list[str] | None:
+    if row.columns(WildColumns)._context != row.split_context()[1]:
+        raise Unsolvable("its _context is not what its text gives")
+    return solve(row, clues)
+
+
+def _from_upstream(split: str, number: int, record: Record) -> Record:
     """A row of upstream's dataset as one of ours, under our instruction for its task."""
     task = split.lower()
-    prompt = template(data_toml("vtcbench_wording.toml")["vtcbench"][task])
+    prompt = template(data_toml(WORDING_FILE)["vtcbench"][task])
     question = prompt.around("context", {"question": record["problem"]})[1]
     row = {
         "id": f"{split}/{number}",
@@ -109,7 +140,7 @@ def row_of_upstream(split: str, number: int, record: Row) -> Row:
         "language": "en",
         "answer_prefix": "",
         "answers": record["answers"],
-        "metric": "rouge_l" if task == "memory" else "contains_all",
+        "metric": (ROUGE_L if task == "memory" else CONTAINS_ALL).name,
         "metric_kwargs": "{}",
         "max_new_tokens": 192,
         "needles": [],
@@ -130,6 +161,13 @@ SUITE = dataclasses.replace(
     config_forms="default, with the splits Retrieval, Reasoning and Memory",
     parse=lambda config: (WildSettings, {}) if config == "default" else None,
     plan=Wild,
+    solve=_solve,
+    upstream_form=UpstreamForm(
+        list(SPLITS),
+        ["problem", "answers", "images", "_context"],
+        ["images", "_context"],
+        _from_upstream,
+    ),
     differences=[
         "This is a new draw, not upstream's rows. The total is upstream's; its division into "
         "splits and its mix of lengths could not be confirmed.",

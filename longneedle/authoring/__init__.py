@@ -1,0 +1,216 @@
+"""All that a suite or a metric is written with. docs/authoring.md is the guide."""
+
+from longneedle.authoring.haystacks import (
+    HAYSTACK_HELP,
+    builtin_haystack,
+    load_documents,
+    prepare_haystack,
+    prose_haystack,
+)
+from longneedle.authoring.length_bases import (
+    HAYSTACK_ALONE,
+    PROMPT_AND_ANSWER,
+    PROMPT_AND_REPLY,
+    Clues,
+    LengthBasis,
+)
+from longneedle.authoring.needle_grid import GridCell, GridSettings, NeedleGrid
+from longneedle.authoring.reading import Unsolvable, one_of, pattern, pattern_source, read_prompt
+from longneedle.authoring.setup import Setup
+from longneedle.authoring.sources import MissingSource
+from longneedle.authoring.suite import ParsedName, Suite, UpstreamForm, cluster_by_needles
+from longneedle.authoring.tasks import BYTES_A_TOKEN, Draft, GridTask, Task
+from longneedle.authoring.wording import load_wording
+from longneedle.core.columns import Columns, LongText, Record
+from longneedle.core.errors import LongneedleError, brief, some
+from longneedle.core.limits import MAX_NEEDLES, MAX_TOKENS
+from longneedle.core.progress import progress_bar
+from longneedle.core.rows import BriefRow, Message, Row, ScoredRow, Segments, Transcript
+from longneedle.core.sampler import Indices, Sampler
+from longneedle.core.settings import (
+    LENGTH,
+    LanguageCode,
+    Length,
+    Lengths,
+    NeedleCount,
+    Percents,
+    Settings,
+    length_label,
+    parse_length,
+)
+from longneedle.scoring.aggregate import (
+    Curve,
+    Figure,
+    Summary,
+    grouped,
+    length_curve,
+    mean,
+    mean_of,
+    means_by,
+    points_by,
+    points_by_length,
+)
+from longneedle.scoring.builtin import (
+    BOXED_MATCH,
+    CONTAINS_ALL,
+    CONTAINS_ANY,
+    LOCOMO_F1,
+    MRCR_SCORE,
+    ROUGE_L,
+)
+from longneedle.scoring.metric import Metric
+from longneedle.sources.files import file_sha256, read_text, suffix_of
+from longneedle.sources.official import Pin
+from longneedle.sources.prose import themed_sentences, themes
+from longneedle.sources.python_data import assigned
+from longneedle.sources.records import checked, read_all, read_json, read_records
+from longneedle.sources.wording import (
+    Wording,
+    check_placeholders,
+    data_toml,
+    escape,
+    fill,
+    template,
+)
+from longneedle.text.anchors import TIKTOKEN_ENCODINGS
+from longneedle.text.budget import (
+    SLACK,
+    Padding,
+    TooShort,
+    fit_context,
+    fit_haystack,
+    fit_prompt,
+    plant,
+    too_short,
+)
+from longneedle.text.haystack import Haystack
+from longneedle.text.items import ItemList, fit_count, running_total, spread, with_inserted
+from longneedle.text.prompt import (
+    Frame,
+    Needle,
+    Part,
+    Prompt,
+    count_prompt,
+    make_prompt,
+    placed,
+    share,
+)
+from longneedle.text.sentences import line_ends
+from longneedle.text.tokenizer import Tokenizer
+
+__all__ = [
+    "BOXED_MATCH",
+    "BYTES_A_TOKEN",
+    "CONTAINS_ALL",
+    "CONTAINS_ANY",
+    "HAYSTACK_ALONE",
+    "HAYSTACK_HELP",
+    "LENGTH",
+    "LOCOMO_F1",
+    "MAX_NEEDLES",
+    "MAX_TOKENS",
+    "MRCR_SCORE",
+    "PROMPT_AND_ANSWER",
+    "PROMPT_AND_REPLY",
+    "ROUGE_L",
+    "SLACK",
+    "TIKTOKEN_ENCODINGS",
+    "BriefRow",
+    "Clues",
+    "Columns",
+    "Curve",
+    "Draft",
+    "Figure",
+    "Frame",
+    "GridCell",
+    "GridSettings",
+    "GridTask",
+    "Haystack",
+    "Indices",
+    "ItemList",
+    "LanguageCode",
+    "Length",
+    "LengthBasis",
+    "Lengths",
+    "LongText",
+    "LongneedleError",
+    "Message",
+    "Metric",
+    "MissingSource",
+    "Needle",
+    "NeedleCount",
+    "NeedleGrid",
+    "Padding",
+    "ParsedName",
+    "Part",
+    "Percents",
+    "Pin",
+    "Prompt",
+    "Record",
+    "Row",
+    "Sampler",
+    "ScoredRow",
+    "Segments",
+    "Settings",
+    "Setup",
+    "Suite",
+    "Summary",
+    "Task",
+    "Tokenizer",
+    "TooShort",
+    "Transcript",
+    "Unsolvable",
+    "UpstreamForm",
+    "Wording",
+    "assigned",
+    "brief",
+    "builtin_haystack",
+    "check_placeholders",
+    "checked",
+    "cluster_by_needles",
+    "count_prompt",
+    "data_toml",
+    "escape",
+    "file_sha256",
+    "fill",
+    "fit_context",
+    "fit_count",
+    "fit_haystack",
+    "fit_prompt",
+    "grouped",
+    "length_curve",
+    "length_label",
+    "line_ends",
+    "load_documents",
+    "load_wording",
+    "make_prompt",
+    "mean",
+    "mean_of",
+    "means_by",
+    "one_of",
+    "parse_length",
+    "pattern",
+    "pattern_source",
+    "placed",
+    "plant",
+    "points_by",
+    "points_by_length",
+    "prepare_haystack",
+    "progress_bar",
+    "prose_haystack",
+    "read_all",
+    "read_json",
+    "read_prompt",
+    "read_records",
+    "read_text",
+    "running_total",
+    "share",
+    "some",
+    "spread",
+    "suffix_of",
+    "template",
+    "themed_sentences",
+    "themes",
+    "too_short",
+    "with_inserted",
+]

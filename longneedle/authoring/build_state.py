@@ -1,0 +1,36 @@
+"""What the configs of one build share, and what each tells the user."""
+
+import logging
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+log = logging.getLogger("longneedle")
+T = TypeVar("T")
+
+
+class BuildCache:
+    """Tokenizers, sources and indexed haystacks, made once for all the configs of a build."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._values:
+            self._values[key] = make()
+        return self._values[key]
+
+    def warn_once(self, message: str) -> None:
+        self.get(message, lambda: log.warning(message))
+
+
+class Notes:
+    """What the user is told of a config now, and its card tells later."""
+
+    def __init__(self, cache: BuildCache) -> None:
+        self._cache = cache
+        self.messages: list[str] = []
+
+    def add(self, message: str) -> None:
+        if message not in self.messages:
+            self.messages.append(message)
+        self._cache.warn_once(message)

@@ -1,0 +1,95 @@
+"""The task of a suite that gives only a row function: needles in prose, by length and depth."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from longneedle.authoring.haystacks import prepare_haystack, prose_haystack
+from longneedle.authoring.length_bases import PROMPT_AND_REPLY
+from longneedle.authoring.setup import Setup
+from longneedle.authoring.tasks import BYTES_A_TOKEN, Draft, GridTask
+from longneedle.core.columns import Columns
+from longneedle.core.settings import LanguageCode, Length, Percents, Settings
+from longneedle.scoring.builtin import CONTAINS_ALL
+from longneedle.scoring.metric import Metric
+from longneedle.text.budget import Padding, fit_prompt
+from longneedle.text.prompt import Frame, Needle, make_prompt
+
+_SAMPLES, _REPLY_ROOM = 10, 128
+
+
+class GridSettings(Settings, frozen=True, kw_only=True):
+    length: Length
+    depths: Percents | None = None
+    language: LanguageCode = "en"
+
+
+class GridCell(NamedTuple):
+    length: int
+    depth: float  # From 0 to 1.
+
+    @property
+    def label(self) -> str:
+        return f"len{self.length}-depth{100 * self.depth:.10g}"
+
+
+SettingsT = TypeVar("SettingsT", bound=GridSettings)
+RowFunction = Callable[["NeedleGrid[Any]", GridCell, int], Draft]
+
+
+class NeedleGrid(GridTask[GridCell], Generic[SettingsT]):
+    length_basis = PROMPT_AND_REPLY
+
+    def __init__(
+        self,
+        setup: Setup,
+        settings: SettingsT,
+        task: str,
+        make_row: RowFunction,
+        columns: Sequence[type[Columns]] = (),
+        samples: int = _SAMPLES,
+    ) -> None:
+        percents = sorted(set(settings.depths or range(0, 101, 10)))
+        cells = [GridCell(settings.length, percent / 100) for percent in percents]
+        super().__init__(setup, settings, task, cells, samples)
+        self.settings, self.columns, self._make_row = settings, columns, make_row
+        self.row_bytes = BYTES_A_TOKEN * settings.length
+        self.haystack = prose_haystack(setup, settings.language, settings.split)
+        prepare_haystack(setup, self.haystack, settings.length, self.haystack.start_range)
+
+    def row(self, cell: GridCell, sample: int) -> Draft:
+        return self._make_row(self, cell, sample)
+
+    def hide(
+        self,
+        cell: GridCell,
+        sample: int,
+        needles: str | Sequence[Needle],
+        question: str | Frame,
+        answers: list[str],
+        *,
+        metric: Metric = CONTAINS_ALL,
+        options: Mapping[str, Any] | None = None,
+        answer_prefix: str = "",
+        columns: Sequence[Columns] = (),
+    ) -> Draft:
+        """A row that fills the cell's length. A needle given as text goes at the cell's depth."""
+        planted = [Needle(needles, depth=cell.depth)] if isinstance(needles, str) else needles
+        frame = Frame("", f"\n\n{question}") if isinstance(question, str) else question
+        room = self.settings.max_new_tokens or _REPLY_ROOM
+        budget = cell.length - room - self.haystack.tokenizer.count(answer_prefix)
+        start = self.haystack.draw_start(self.stream("filler", sample))
+        padding = Padding("" if self.settings.language == "zh" else " ", "")
+        return Draft(
+            prompt=make_prompt(
+                frame, *fit_prompt(self.haystack, start, planted, padding, frame, budget)
+            ),
+            answers=answers,
+            metric=metric,
+            options=options or {},
+            max_new_tokens=room,
+            target_tokens=cell.length,
+            depth=cell.depth,
+            answer_prefix=answer_prefix,
+            language=self.settings.language,
+            columns=columns,
+        )

@@ -1,0 +1,123 @@
+"""Rows in memory, with no folder: one at a time, or as a `datasets` object."""
+
+import atexit
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from longneedle.authoring.build_state import BuildCache
+from longneedle.authoring.suite import Suite
+from longneedle.building.planning import Plan, plan_configs
+from longneedle.building.registry import SUITES
+from longneedle.core.columns import Record, Schema
+from longneedle.core.errors import LongneedleError
+from longneedle.core.hashing import content_hash
+from longneedle.core.names import is_glob
+from longneedle.core.options import Options
+
+
+class Generator:
+    """Makes any row of any config of a suite. Sources are read and indexed only once.
+
+    `options` are those of `generate`.
+    """
+
+    def __init__(self, suite: str | Suite, **options: Any) -> None:
+        self._suite, self._options = SUITES.get(suite), Options.from_keywords(options)
+        self._cache = BuildCache()
+        self._plans: dict[str, Plan] = {}
+
+    def _plan(self, config: str) -> Plan:
+        if is_glob(config):
+            raise LongneedleError(f"Name one config here, not the glob {config!r}.")
+        if config not in self._plans:
+            [self._plans[config]] = plan_configs(self._suite, config, self._options, self._cache)
+        return self._plans[config]
+
+    def size(self, config: str) -> int:
+        """How many rows the config has. The option `samples` raises it."""
+        return self._plan(config).entry.rows
+
+    def row(self, config: str, index: int) -> Record:
+        """The row that `build` would store at `index`, as a dict."""
+        return self._plan(config).record(index)
+
+
+def generate(
+    suite: str | Suite, config: str | Sequence[str], *, streaming: bool = False, **options: Any
+) -> Any:
+    """The rows of configs (names or globs) as one `datasets.Dataset`, or an `IterableDataset`.
+
+    Options are `seed`, `samples`, `tokenizer`, `chat_template`, `official`, `images`, `sources`,
+    `licences`, `name` and `generator_version`. Any other keyword is a setting, as `--set` gives
+    it. Several splits give a dict of them.
+    """
+    import datasets
+
+    plans = plan_configs(suite, config, Options.from_keywords(options))
+    names = dict.fromkeys(split for plan in plans for split in plan.rows.splits)
+    make = _streamed if streaming else _materialised
+    splits = {split: make(_SplitRecords(plans, split)) for split in names}
+    if len(splits) == 1:
+        return next(iter(splits.values()))
+    return (datasets.IterableDatasetDict if streaming else datasets.DatasetDict)(splits)
+
+
+class _SplitRecords:
+    """One split of several configs. A column that a config lacks is null in its rows."""
+
+    def __init__(self, plans: Sequence[Plan], split: str) -> None:
+        self.plans, self.split = [plan for plan in plans if split in plan.rows.splits], split
+        self.schema: Schema = {}
+        for plan in self.plans:
+            self.schema |= plan.rows.schema
+
+    def __deepcopy__(self, _: object) -> "_SplitRecords":
+        return self  # `datasets` would otherwise copy the indexed haystack.
+
+    def __call__(self) -> Iterator[Record]:
+        nulls = dict.fromkeys(self.schema)
+        for plan in self.plans:
+            for record in plan.rows.records(self.split, 0, plan.rows.splits[self.split]):
+                yield nulls | record
+
+
+def _streamed(records: _SplitRecords) -> Any:
+    import datasets
+
+    from longneedle.store.parquet import arrow_schema
+
+    features = datasets.Features.from_arrow_schema(arrow_schema(records.schema))
+    return datasets.IterableDataset.from_generator(
+        records, features=features, split=datasets.NamedSplit(records.split)
+    )
+
+
+@cache
+def _scratch() -> str:
+    folder = tempfile.mkdtemp(prefix="longneedle-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _materialised(records: _SplitRecords) -> Any:
+    """Mapped from a temporary file. The cache of `datasets` is not used, so nothing goes stale."""
+    import datasets
+    import pyarrow as pa
+
+    from longneedle.store.parquet import arrow_schema, batches
+
+    schema = arrow_schema(records.schema)
+    path = str(Path(tempfile.mkdtemp(dir=_scratch()), "rows.arrow"))
+    digests: list[str] = []
+    with pa.OSFile(path, "wb") as file, pa.ipc.new_stream(file, schema) as writer:
+        for table in batches(records(), schema, digests):
+            writer.write_table(table)
+    return datasets.Dataset(
+        datasets.table.MemoryMappedTable.from_file(path),
+        split=datasets.NamedSplit(records.split),
+        fingerprint=content_hash(digests),
+    )

@@ -1,0 +1,92 @@
+"""Writes shards as Ray tasks. A shard whose worker dies is written again."""
+
+import contextlib
+import logging
+import socket
+import uuid
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+from longneedle.building.engine import Engine, Progress
+from longneedle.core.errors import LongneedleError, brief, require
+from longneedle.store.shards import ShardJob, ShardRange
+
+_RETRIES = 5
+_held: dict[str, ShardJob] = {}
+
+
+def _write(key: str, shared: list[Any], part: ShardRange) -> int:
+    import ray
+
+    # The job holds the indexed haystack, so each worker unpacks it once, not once a shard.
+    if key not in _held:
+        _held.clear()
+        _held[key] = ray.get(shared[0])
+    _held[key].write(part)
+    return part.stop - part.start
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself retries a wrong address for minutes."""
+    try:
+        place = urlsplit(address if "://" in address else f"//{address}")
+        if place.port:  # "auto" has none.
+            socket.create_connection((place.hostname, place.port), timeout=5).close()
+    except (OSError, ValueError) as error:
+        raise LongneedleError(f"Cannot reach Ray at {address}: {brief(error)}.") from None
+
+
+class RayEngine(Engine):
+    def __init__(self, workers: int | None, address: str | None) -> None:
+        self._ray: Any = require("ray", "ray")
+        self._workers, self._address, self._started = workers, address, False
+        if address:
+            _check_reachable(address)
+
+    def _connect(self) -> None:
+        if self._ray.is_initialized():  # The caller's own connection is used, and left open.
+            return
+        local = {"num_cpus": self._workers, "include_dashboard": False}
+        try:
+            self._ray.init(
+                self._address or "local",
+                logging_level=logging.ERROR,
+                **({} if self._address else local),
+            )
+        except (ConnectionError, RuntimeError, ValueError) as error:
+            raise LongneedleError(
+                f"Cannot reach Ray at {self._address or 'this machine'}: {brief(error)}. "
+                "Check --ray-address."
+            ) from None
+        self._started = True
+
+    def close(self) -> None:
+        if self._started:
+            self._ray.shutdown()
+
+    def write(self, job: ShardJob, ranges: Sequence[ShardRange], progress: Progress) -> None:
+        ray = self._ray
+        self._connect()
+        write = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_write)
+        key, shared = uuid.uuid4().hex, [ray.put(job)]
+        waiting = list(reversed(ranges))
+        running: list[Any] = []
+        try:
+            while waiting or running:
+                while waiting and len(running) < (self._workers or len(ranges)):
+                    running.append(write.remote(key, shared, waiting.pop()))
+                [done], running = ray.wait(running)
+                progress(ray.get(done))
+        except ray.exceptions.RayError as error:
+            cause = getattr(error, "cause", error)
+            if isinstance(cause, LongneedleError | OSError):
+                raise cause from None
+            raise LongneedleError(
+                f"A Ray task failed: {brief(cause)}. Every node needs this version of longneedle "
+                "and its tokenizer. Run the same command again; the finished shards are kept."
+            ) from None
+        finally:
+            for task in running:
+                with contextlib.suppress(Exception):  # The cluster may be gone.
+                    ray.cancel(task, force=True)

@@ -1,0 +1,1 @@
+"""Typed rows, recipes and settings; the sampler, errors and limits."""
