@@ -5,7 +5,7 @@ import os
 import platform
 from pathlib import Path
 
-SECTIONS = ("building", "scaling", "metrics", "mrcr_filter", "drawing", "ocr")
+SECTIONS = ("building", "scaling", "metrics", "mrcr_filter", "drawing", "ocr", "shortcuts")
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from longneedle.core.errors import LongneedleError
 from longneedle.core.version import __version__
 
 if TYPE_CHECKING:
+    from longneedle.building.auditing import audit
     from longneedle.building.build import build
     from longneedle.building.generating import Generator, generate
     from longneedle.building.publishing import push_to_hub
@@ -22,6 +23,7 @@ __all__ = [
     "Generator",
     "LongneedleError",
     "__version__",
+    "audit",
     "build",
     "generate",
     "push_to_hub",
@@ -33,6 +35,7 @@ __all__ = [
 # Imported on first use, so that the command starts quickly.
 _MODULES = {
     "Generator": "building.generating",
+    "audit": "building.auditing",
     "build": "building.build",
     "generate": "building.generating",
     "push_to_hub": "building.publishing",

@@ -34,7 +34,8 @@ def stored_rows(folder, config):
 
 def build_verified(folder, suite, config, **options):
     [name] = longneedle.build(suite, config, out=folder, **options)
-    assert longneedle.verify(folder, name)["faults"] == []
+    faults = longneedle.verify(folder, name)["faults"]
+    assert faults == [], faults[:3]
     return stored_rows(folder, name)
 
 

@@ -25,7 +25,7 @@ def test_rows(tmp_path, conversations):
     )
     assert (year["id"], year["answers"], year["metric"]) == ("all/c1/0", ["2020"], "rouge_l")
     assert [needle["text"] for needle in pets["needles"]] == ["Bo: [a cat] <b>Nice</b> & tidy"]
-    assert "D1:1 is not among" in problems_after(tmp_path, "all", blank_needle)
+    assert "not the turns that its evidence names" in problems_after(tmp_path, "all", blank_needle)
     [trap] = build_verified(tmp_path, "locomo", "adversarial", **options)
     assert "Paris" not in prompt(trap) and trap["answers"][0] in prompt(trap)
     assert longneedle.verify(tmp_path, "adversarial")["configs"]["adversarial"]["no_evidence"] == 1

@@ -26,6 +26,7 @@ def record(tokens, needles=2):
     """A row whose messages have exactly `tokens` tokens, and whose answer has 2."""
     contents = ["x", " a"] * needles + [" a" * (tokens - 2 * needles - 1), "?"]
     chat = [{"role": ("user", "assistant")[n % 2], "content": c} for n, c in enumerate(contents)]
+    chat[-1]["role"] = "user"
     return {
         "prompt": json.dumps(chat),
         "answer": "P a",

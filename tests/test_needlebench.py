@@ -1,4 +1,5 @@
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -14,6 +15,7 @@ from helpers import (
 
 import longneedle
 from longneedle.building.registry import SUITES
+from longneedle.core.rows import Row
 
 SUITE = "needlebench_v2"
 TASKS = ("single", "multi_retrieval", "multi_reasoning")
@@ -59,7 +61,7 @@ def test_a_sample_keeps_its_needle_at_every_length_and_depth():
 def test_deep_chains_do_not_pile_up():
     options = {"lengths": "32k", "depths": "20,90,100", "n_needles": 5, "samples": 1}
     rows = longneedle.generate(SUITE, "multi_reasoning_en_32k", **options)
-    assert [[round(needle["depth"], 2) for needle in row["needles"]] for row in rows] == [
+    assert [[round(n.depth, 2) for n in Row.from_record(row).targets] for row in rows] == [
         [0.2, 0.3, 0.4, 0.5, 0.6],
         pytest.approx([0.9, 0.925, 0.95, 0.975, 1], abs=0.006),
         [0.96, 0.97, 0.98, 0.99, 1],
@@ -69,7 +71,7 @@ def test_deep_chains_do_not_pile_up():
 def test_length_buffer_gives_upstreams_rule(tmp_path):
     options = {"length_buffer": 3000, "lengths": "1k,4k", "depths": 50, "samples": 1}
     empty, full = build_verified(tmp_path, SUITE, "single_en_4k", **options)
-    assert f"<document>\n{empty['needles'][0]['text']}\n\n</document>" in prompt(empty)
+    assert f"<document>\n{empty['needles'][0]['text']} \n</document>" in prompt(empty)
     assert 1000 < full["n_tokens"] < 1100
 
 
@@ -87,9 +89,7 @@ def test_atc_asks_about_any_two_people_with_one_gender_each(tmp_path):
     assert set(Counter(row["question_type"] for row in rows).values()) == {10}
     assert len({row["hops"] for row in rows}) > 8
     facts = [needle["text"] for row in rows for needle in row["needles"]]
-    elders = [
-        fact for fact in facts if fact.startswith(("Alice ", "Emma ", "Ruth ")) and " is " in fact
-    ]
+    elders = [fact for fact in facts if re.match(r"(Alice|Emma|Ruth) \w+ is ", fact)]
     assert elders and all("mother" in fact for fact in elders)
 
 

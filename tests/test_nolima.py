@@ -54,7 +54,11 @@ def test_the_six_built_in_sets(tmp_path):
 
 def test_a_distractor_keeps_its_distance():
     for row in longneedle.generate("nolima", "distractor_250", haystacks=1):
-        first, second = row["needles"]
+        [target] = [needle for needle in row["needles"] if needle["role"] == "target"]
+        [lure] = [
+            n for n in row["needles"] if re.search("magazine|documentary|radio|cookbook", n["text"])
+        ]
+        first, second = sorted((target, lure), key=lambda needle: needle["start"])
         assert {first["role"], second["role"]} == {"target", "distractor"}
         assert second["depth"] - first["depth"] >= 0.2
 

@@ -13,9 +13,11 @@ from pyarrow import parquet as pq
 
 import longneedle
 from longneedle.core.hashing import sha256
+from longneedle.sources.official import Pin
 from longneedle.sources.prose import Prose
+from longneedle.sources.public_domain import shelf
 from longneedle.suites.needlebench import sources as needlebench
-from longneedle.suites.nolima import task as nolima
+from longneedle.suites.nolima import pins as nolima
 from longneedle.suites.ruler import sources as ruler
 
 NEVER_RUN = "raise SystemExit('this file is data')\n"
@@ -95,7 +97,10 @@ def test_ruler(serve, tmp_path):
     serve.stop()  # The files are cached now.
     assert "\nHum.\nVAR " in prompt(build_verified(out, "ruler", "vt_1k", **options)[0])
     card = (out / "README.md").read_text()
-    assert "Every source is upstream's" in card and "NVIDIA/RULER@c3f5e3b4f87f" in card
+    assert "NVIDIA/RULER@c3f5e3b4f87f" in card
+    assert "except in vt_1k: num_cw is set; a source is too short, and repeats" in card
+    build_verified(tmp_path / "plain", "ruler", "vt_1k", **options)
+    assert "Every source is upstream's" in (tmp_path / "plain/README.md").read_text()
 
 
 def test_needlebench(serve, tmp_path, caplog):
@@ -158,6 +163,9 @@ def test_nolima_with_the_real_needle_set(serve, tmp_path, upstream):
     serve(nolima.WORDING, code)
     rows = build_verified(tmp_path / "out", "nolima", "hard_250", official=True)
     assert len(rows) == 10 * 5 * 26 and rows[0]["messages"][0]["content"] == "Help."
+    serve(nolima.LONG_BOOKS, "A long book. " * 100)
+    options = {"official": True, "depths": 0, "haystacks": 1}
+    assert "A long book." in prompt(longneedle.Generator("nolima", **options).row("hard_128k", 0))
 
 
 @pytest.mark.parametrize("fault", ["404", "SHA-256", "connection failed"])
@@ -181,3 +189,38 @@ def test_the_hub_gets_the_users_token_and_github_does_not(serve, monkeypatch):
     serve.stop()
     with pytest.raises(longneedle.LongneedleError, match=r"connection failed.*--source haystack"):
         nolima.BOOKS.fetch("haystack")
+
+
+def serve_books(serve, monkeypatch, language, contents):
+    for book, content in zip(shelf(language), contents, strict=False):
+        pin = Pin("github", book["repository"], book["revision"], {book["file"]: None}, "", "")
+        serve(pin, content)
+        if isinstance(content, str):
+            monkeypatch.setitem(book, "sha256", sha256(content))
+
+
+def test_public_domain_books_are_fetched_only_as_far_as_needed(
+    serve, monkeypatch, upstream, tmp_path
+):
+    names = ("pride_and_prejudice.txt", "sherlock_holmes.txt")
+    serve_books(
+        serve, monkeypatch, "en", [(upstream / "books" / name).read_bytes() for name in names]
+    )
+    options = {"sources": {"haystack": "public-domain"}, "samples": 1}
+    [row] = build_verified(tmp_path / "out", "ruler", "niah_single_2_4k", **options)
+    assert "universally acknowledged" in prompt(row)[:200] and len(serve.authorizations) == 1
+    [row] = build_verified(tmp_path / "out", "ruler", "niah_single_2_200k", **options)
+    assert "Sherlock" in prompt(row) and "Gutenberg" not in prompt(row)
+    assert len(serve.authorizations) == 2
+    longneedle.rebuild(tmp_path / "out", out=tmp_path / "copy")
+    card = (tmp_path / "copy/README.md").read_text()
+    assert "Jane Austen" in card and "public-domain sources" in card
+    with pytest.raises(longneedle.LongneedleError, match="Could not download 1400-0"):
+        longneedle.generate("ruler", "niah_single_2_400k", **options)
+
+
+def test_a_shelf_that_runs_out_says_so(serve, monkeypatch, caplog):
+    serve_books(serve, monkeypatch, "zh", [f"第{n}本书在这\n里结束。" for n in "一二三"])
+    options = {"sources": {"haystack": "public-domain"}, "samples": 1}
+    row = longneedle.generate("needlebench_v2", "single_zh_1k", **options)[0]
+    assert "第三本书在这里结束。\n\n第一本" in prompt(row) and "reuse it" in caplog.text

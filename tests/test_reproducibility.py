@@ -1,17 +1,21 @@
 import hashlib
 import json
 import pickle
+import re
+from pathlib import Path
 
 import pytest
 from helpers import prompt, python, snapshot, stored_rows
+from released.record import QUESTIONS, TALK
 
 import longneedle
 from longneedle.building.planning import plan_configs
+from longneedle.building.registry import SUITES
 from longneedle.core.options import Options
 from longneedle.core.sampler import Sampler
 from longneedle.store import shards
 
-# A change here changes users' rows: raise the suite's version with it.
+# A change here changes users' rows: add a version of the task instead.
 PINNED = {
     ("needlebench_v2", "atc_16"): "a27afdee478eec56",
     ("needlebench_v2", "single_en_4k"): "af379acf144c37bc",
@@ -28,10 +32,36 @@ PINNED = {
 }
 
 
+HASHES = json.loads((Path(__file__).parent / "hashes.json").read_text())
+
+
 @pytest.mark.parametrize(("suite", "config"), PINNED)
 def test_pinned_hashes(tmp_path, suite, config):
-    built = longneedle.build(suite, config, out=tmp_path, samples=2)
+    built = longneedle.build(suite, config, out=tmp_path, samples=2, generator_version=1)
     assert built[config]["content_hash"][:16] == PINNED[suite, config]
+
+
+def small_hash(folder, suite, config, version):
+    known = SUITES.get(suite).sources
+    sources = {name: path for name, path in (QUESTIONS | TALK).items() if name in known}
+    options = {"depths": "30"} if suite in ("nolima", "vtcbench") and config != "memory" else {}
+    options |= {"lengths": "100"} if suite == "vtcbench_wild" else {}
+    options |= {"page_width": 300, "page_height": 300} if suite.startswith("vtc") else {}
+    built = longneedle.build(
+        suite, config, out=folder, samples=1, sources=sources, generator_version=version, **options
+    )
+    return built[config]["content_hash"][:16]
+
+
+@pytest.mark.parametrize("suite", SUITES.names())
+def test_every_task_and_version_keeps_its_hash(tmp_path, suite):
+    def task(config):
+        return re.sub(r"_[0-9]+[km]?$", "", config)
+
+    assert set(map(task, HASHES[suite])) == set(map(task, SUITES.get(suite).configs))
+    for config, hashes in HASHES[suite].items():
+        versions = range(1, SUITES.get(suite).newest_version(config) + 1)
+        assert [small_hash(tmp_path, suite, config, version) for version in versions] == hashes
 
 
 def test_the_hash_is_the_one_the_docs_define(tmp_path):

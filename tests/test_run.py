@@ -12,7 +12,7 @@ from model_server import asked_text, completion
 
 import longneedle
 from longneedle.core.rows import Row
-from longneedle.evaluation.runner import spread_over_grid
+from longneedle.core.spreading import spread_over_grid
 
 
 @pytest.fixture

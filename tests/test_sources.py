@@ -11,6 +11,7 @@ from longneedle.sources.documents import DOCUMENT_SUFFIXES, read_documents
 from longneedle.sources.files import find_files
 from longneedle.sources.prose import Prose
 from longneedle.sources.wording import fill
+from longneedle.sources.workshop_prose import WorkshopProse
 
 DOCUMENTS = ["Café society met.\nIt talked.", "A second document."]
 
@@ -62,8 +63,8 @@ def test_users_braces_and_special_tokens_stay_text(tmp_path, caplog):
         ("zh", "。", "父 母亲 祖母 爸 妈 宝物 沉船 名菜 神兽 名曲"),
     ],
 )
-def test_built_in_prose_is_varied_and_states_no_needle(language, stop, forbidden):
-    text = " ".join(map(Prose("key", language, " "), range(300)))
+def test_workshop_prose_is_varied_and_has_no_names_or_numbers(language, stop, forbidden):
+    text = " ".join(map(WorkshopProse("key", language, " "), range(300)))
     sentences = text.split(stop)
     assert len(set(sentences)) > 2 / 3 * len(sentences)
     words = set(text.lower().split()) if language == "en" else text

@@ -14,7 +14,7 @@ def test_configs(tmp_path, config):
     rows = build_verified(tmp_path, "vtcbench", config, samples=1, depths=50, page_height=400)
     assert {row["metric"] for row in rows} == {"contains_all"}
     assert all(prompt(row).endswith(row["question"]) and not row["preamble"] for row in rows)
-    assert len(rows) == (360 if "reasoning" in config else 12)
+    assert len(rows) == (440 if "reasoning" in config else 12)
 
 
 def test_memory_draws_an_empty_turn_and_shades_the_next(tmp_path, conversations):

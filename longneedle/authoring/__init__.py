@@ -1,11 +1,12 @@
 """All that a suite or a metric is written with. docs/authoring.md is the guide."""
 
+from longneedle.authoring.checks import mismatches, room_for_gold, scored_by
 from longneedle.authoring.haystacks import (
     HAYSTACK_HELP,
-    builtin_haystack,
-    load_documents,
+    inline_padding,
     prepare_haystack,
     prose_haystack,
+    separate_haystacks,
 )
 from longneedle.authoring.length_bases import (
     HAYSTACK_ALONE,
@@ -24,6 +25,7 @@ from longneedle.authoring.wording import load_wording
 from longneedle.core.columns import Columns, LongText, Record
 from longneedle.core.errors import LongneedleError, brief, some
 from longneedle.core.limits import MAX_NEEDLES, MAX_TOKENS
+from longneedle.core.options import Recipe
 from longneedle.core.progress import progress_bar
 from longneedle.core.rows import BriefRow, Message, Row, ScoredRow, Segments, Transcript
 from longneedle.core.sampler import Indices, Sampler
@@ -61,7 +63,6 @@ from longneedle.scoring.builtin import (
 from longneedle.scoring.metric import Metric
 from longneedle.sources.files import file_sha256, read_text, suffix_of
 from longneedle.sources.official import Pin
-from longneedle.sources.prose import themed_sentences, themes
 from longneedle.sources.python_data import assigned
 from longneedle.sources.records import checked, read_all, read_json, read_records
 from longneedle.sources.wording import (
@@ -72,6 +73,7 @@ from longneedle.sources.wording import (
     fill,
     template,
 )
+from longneedle.sources.workshop_prose import themed_sentences, themes
 from longneedle.text.anchors import TIKTOKEN_ENCODINGS
 from longneedle.text.budget import (
     SLACK,
@@ -146,6 +148,7 @@ __all__ = [
     "Percents",
     "Pin",
     "Prompt",
+    "Recipe",
     "Record",
     "Row",
     "Sampler",
@@ -164,7 +167,6 @@ __all__ = [
     "Wording",
     "assigned",
     "brief",
-    "builtin_haystack",
     "check_placeholders",
     "checked",
     "cluster_by_needles",
@@ -178,15 +180,16 @@ __all__ = [
     "fit_haystack",
     "fit_prompt",
     "grouped",
+    "inline_padding",
     "length_curve",
     "length_label",
     "line_ends",
-    "load_documents",
     "load_wording",
     "make_prompt",
     "mean",
     "mean_of",
     "means_by",
+    "mismatches",
     "one_of",
     "parse_length",
     "pattern",
@@ -203,7 +206,10 @@ __all__ = [
     "read_prompt",
     "read_records",
     "read_text",
+    "room_for_gold",
     "running_total",
+    "scored_by",
+    "separate_haystacks",
     "share",
     "some",
     "spread",

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from longneedle.authoring.haystacks import prepare_haystack, prose_haystack
+from longneedle.authoring.checks import room_for_gold
+from longneedle.authoring.haystacks import inline_padding, prepare_haystack, prose_haystack
 from longneedle.authoring.length_bases import PROMPT_AND_REPLY
 from longneedle.authoring.setup import Setup
 from longneedle.authoring.tasks import BYTES_A_TOKEN, Draft, GridTask
@@ -11,7 +12,7 @@ from longneedle.core.columns import Columns
 from longneedle.core.settings import LanguageCode, Length, Percents, Settings
 from longneedle.scoring.builtin import CONTAINS_ALL
 from longneedle.scoring.metric import Metric
-from longneedle.text.budget import Padding, fit_prompt
+from longneedle.text.budget import fit_prompt
 from longneedle.text.prompt import Frame, Needle, make_prompt
 
 _SAMPLES, _REPLY_ROOM = 10, 128
@@ -75,10 +76,12 @@ class NeedleGrid(GridTask[GridCell], Generic[SettingsT]):
         """A row that fills the cell's length. A needle given as text goes at the cell's depth."""
         planted = [Needle(needles, depth=cell.depth)] if isinstance(needles, str) else needles
         frame = Frame("", f"\n\n{question}") if isinstance(question, str) else question
-        room = self.settings.max_new_tokens or _REPLY_ROOM
+        room = self.settings.max_new_tokens or room_for_gold(
+            _REPLY_ROOM, self.haystack.tokenizer, metric, answers
+        )
         budget = cell.length - room - self.haystack.tokenizer.count(answer_prefix)
         start = self.haystack.draw_start(self.stream("filler", sample))
-        padding = Padding("" if self.settings.language == "zh" else " ", "")
+        padding = inline_padding(self.settings.language)
         return Draft(
             prompt=make_prompt(
                 frame, *fit_prompt(self.haystack, start, planted, padding, frame, budget)

@@ -16,6 +16,7 @@ from longneedle.core.options import Options
 from longneedle.sources.files import file_sha256, find_files
 from longneedle.sources.licences import BUILT_IN_LICENCE, UNSTATED, SourceRecord, known_licence
 from longneedle.sources.official import Pin
+from longneedle.sources.public_domain import PUBLIC_DOMAIN
 from longneedle.sources.records import RECORD_SUFFIXES
 
 T = TypeVar("T")
@@ -45,6 +46,14 @@ class Sources:
     def record(self, name: str) -> SourceRecord:
         """What the manifest will say of a source that has been loaded."""
         return self.used[self.aliases.get(name, name)]
+
+    def set_record(self, name: str, record: SourceRecord) -> None:
+        self.used[self.aliases.get(name, name)] = record
+
+    def is_public_domain(self, name: str) -> bool:
+        """Whether the user asked for our books. A file of that name comes first."""
+        given = self.options.sources.get(self.aliases.get(name, name))
+        return given == PUBLIC_DOMAIN and not os.path.isfile(PUBLIC_DOMAIN)
 
     def has_file(self, name: str) -> bool:
         return self.options.official or name in self.options.sources

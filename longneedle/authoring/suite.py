@@ -18,6 +18,7 @@ from longneedle.core.columns import Columns, Record
 from longneedle.core.errors import LongneedleError
 from longneedle.core.hashing import sha256
 from longneedle.core.names import CONFIG_NAME
+from longneedle.core.options import Recipe
 from longneedle.core.rows import BriefRow, Row, ScoredRow
 from longneedle.core.settings import LENGTH, parse_length
 from longneedle.scoring.aggregate import Curve, Summary, mean, points_by_length
@@ -57,12 +58,14 @@ class Suite:
     parse: Callable[[str], ParsedName | None] | None = None
     # The answers read from the prompt, or None where only the evidence can be checked.
     solve: Callable[[Row, Clues], list[str] | None] | None = None
+    # What else is wrong with a stored row, given its recipe.
+    check: Callable[[Row, Recipe, Clues], Iterable[str]] | None = None
     summarize: Callable[[Sequence[ScoredRow]], Summary] | None = None
     cluster: Callable[[BriefRow], str] = cluster_by_needles
     # The newest generator version of the configs that match each glob. The others are at 1.
     versions: Mapping[str, int] = field(default_factory=dict)
     # The `text_version` of version 1, 2 and so on. Later versions keep the last.
-    text_versions: Sequence[int] = (1,)
+    text_versions: Sequence[int] = (2,)
     sources: Mapping[str, str] = field(default_factory=lambda: {"haystack": HAYSTACK_HELP})
     wording: Path | None = None
     tokenizer: str = "o200k_base"
@@ -72,6 +75,8 @@ class Suite:
     # Export formats of its own: each writes rows to a path.
     exports: Mapping[str, Callable[[Iterable[Row], Path], None]] = field(default_factory=dict)
     upstream_form: UpstreamForm | None = None
+    # Settings that upstream has too, so that scores still compare with its own.
+    upstream_settings: Sequence[str] = ()
     title: str = ""
     summary: str = ""
     citation: str = ""

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from longneedle.authoring.suite import Suite
+from longneedle.building.auditing import put_audit_on_card
 from longneedle.building.engine import Engine
 from longneedle.building.local_engine import LocalEngine
 from longneedle.building.planning import Plan, plan_configs
@@ -35,15 +36,20 @@ def build(
     workers: int | None = None,
     engine: str = "local",
     ray_address: str | None = None,
+    audit: bool = False,
     **options: Any,
 ) -> dict[str, dict[str, Any]]:
     """Build configs (names or globs; all, if none) into `out`, a folder or an fsspec URL.
 
     Gives each config's `rows`, `content_hash` and `signature`. `options` are those of `generate`.
+    `audit` puts what shortcuts score on the card.
     """
     location, writer = open_output(out), make_engine(engine, workers, ray_address)
     plans = plan_configs(suite, configs, Options.from_keywords(options))
-    return write_plans(plans, location, writer)
+    built = write_plans(plans, location, writer)
+    if audit:
+        put_audit_on_card(out, list(built))
+    return built
 
 
 def make_engine(name: str, workers: int | None, ray_address: str | None = None) -> Engine:

@@ -19,11 +19,13 @@ from longneedle.core.hashing import row_digest, sha256
 from longneedle.core.limits import MAX_ROWS
 from longneedle.core.names import CONFIG_NAME, expand, is_glob
 from longneedle.core.options import Options, Recipe
+from longneedle.core.rows import Row
 from longneedle.core.settings import parse_settings
 from longneedle.core.version import __version__
 from longneedle.render.style import DrawingSettings
+from longneedle.scoring.metric import METRICS
 from longneedle.sources.licences import known_licence
-from longneedle.store.manifest import Entry
+from longneedle.store.manifest import Entry, departures_of
 from longneedle.text.budget import TooShort
 
 
@@ -76,6 +78,9 @@ def plan_configs(
     used = {name: source for plan in plans for name, source in plan.entry.sources.items()}
     if unused := [name for name in options.sources if name not in used]:
         cache.warn_once(f"These configs do not use the source {some(unused)}.")
+    for plan in plans:
+        if options.official and (reasons := plan.entry.reasons_not_comparable()):
+            cache.warn_once(f"Scores are not comparable with published ones: {'; '.join(reasons)}.")
     if built_in := [name for name in used if used[name].place == "built-in"]:
         cache.warn_once(
             f"Built-in {some(built_in)}: scores are not comparable with published ones."
@@ -170,17 +175,35 @@ def plan_config(suite: Suite, config: str, options: Options, cache: BuildCache) 
             rows = TextRows(suite.name, name, task)
         # Grids start at their shortest length, where a row is likeliest to fail.
         first = next(rows.records_without_images(next(iter(task.splits)), 0, 1))
+        _warn_if_no_room(Row.from_record(first), setup)
     except TooShort as error:
         raise TooShort(f"{name}: {error}") from None
-    return Plan(name, rows, _entry(setup, rows, sha256(code_digest(suite) + row_digest(first))))
+    return Plan(
+        name, rows, _entry(suite, setup, rows, sha256(code_digest(suite) + row_digest(first)))
+    )
+
+
+def _warn_if_no_room(row: Row, setup: Setup) -> None:
+    if not (tokenizer := setup.tokenizer.used):
+        return
+    needed = tokenizer.count(METRICS.get(row.metric).gold_reply(row.answers))
+    if needed > row.max_new_tokens:
+        setup.notes.add(
+            f"The right reply to {setup.name} has about {needed} tokens, and max_new_tokens is "
+            f"{row.max_new_tokens}, so no model can score in full. Raise it."
+        )
 
 
 def _is_style(key: str) -> bool:
     return key in DrawingSettings.__struct_fields__
 
 
-def _entry(setup: Setup, rows: TextRows, generator_sha256: str) -> Entry:
+def _entry(suite: Suite, setup: Setup, rows: TextRows, generator_sha256: str) -> Entry:
     task, tokenizer = rows.task, setup.tokenizer.used
+    changed = [name for name in setup.recipe.settings if name not in suite.upstream_settings]
+    departures = departures_of(changed, setup.notes.messages)
+    if setup.recipe.images and not suite.drawn:
+        departures.append("its text is drawn as pages")
     return Entry(
         recipe=setup.recipe,
         generator_version=setup.version,
@@ -194,6 +217,7 @@ def _entry(setup: Setup, rows: TextRows, generator_sha256: str) -> Entry:
         clues=dict(task.clues),
         renderer=dict(rows.renderer),
         notes=setup.notes.messages,
+        departures=departures,
         splits=task.splits,
         rows=sum(task.splits.values()),
     )

@@ -12,6 +12,7 @@ from longneedle.building.planning import Plan, plan_config
 from longneedle.building.registry import SUITES
 from longneedle.core.errors import LongneedleError, some, unknown
 from longneedle.core.options import Options
+from longneedle.sources.public_domain import PUBLIC_DOMAIN
 from longneedle.store.manifest import Entry
 from longneedle.store.reading import StoredDataset
 from longneedle.text.tokenizer_loading import recorded_tokenizer
@@ -33,7 +34,7 @@ def rebuild(
     entries, sources = StoredDataset(dataset).select(configs), sources or {}
     _check_sources_given(entries, sources)
     cache = BuildCache()
-    plans = [_plan(name, entry, sources, tokenizer, cache) for name, entry in entries.items()]
+    plans = [plan_again(name, entry, sources, tokenizer, cache) for name, entry in entries.items()]
     built = write_plans(plans, location, engine)
     if other := [
         name for name in built if built[name]["content_hash"] != entries[name].content_hash
@@ -62,7 +63,9 @@ def _check_sources_given(entries: Mapping[str, Entry], sources: Sources) -> None
         )
 
 
-def _plan(name: str, entry: Entry, sources: Sources, tokenizer: object, cache: BuildCache) -> Plan:
+def plan_again(
+    name: str, entry: Entry, sources: Sources, tokenizer: object, cache: BuildCache
+) -> Plan:
     recipe, suite = entry.recipe, SUITES.get(entry.recipe.suite)
     newest = suite.newest_version(recipe.config)
     if not 1 <= entry.generator_version <= newest:
@@ -71,6 +74,7 @@ def _plan(name: str, entry: Entry, sources: Sources, tokenizer: object, cache: B
             f"and this longneedle has versions up to {newest}. Install the release that made it."
         )
     from_files = {key for key, source in entry.sources.items() if source.place != "built-in"}
+    books = {key: PUBLIC_DOMAIN for key in from_files if entry.sources[key].place == PUBLIC_DOMAIN}
     record = entry.tokenizer
     options = Options(
         tokenizer=cache.get(record, lambda: recorded_tokenizer(record, tokenizer))
@@ -81,7 +85,7 @@ def _plan(name: str, entry: Entry, sources: Sources, tokenizer: object, cache: B
         samples=recipe.samples,
         official=recipe.official,
         images=recipe.images,
-        sources={key: path for key, path in sources.items() if key in from_files},
+        sources=books | {key: path for key, path in sources.items() if key in from_files},
         name=name,
         settings=recipe.settings,
     )
@@ -96,5 +100,7 @@ def _plan(name: str, entry: Entry, sources: Sources, tokenizer: object, cache: B
             )
     # The same content keeps the licence and credit that it was published with.
     return plan._replace(
-        entry=msgspec.structs.replace(plan.entry, sources=entry.sources, tokenizer=record)
+        entry=msgspec.structs.replace(
+            plan.entry, sources=entry.sources, tokenizer=record, audit=entry.audit
+        )
     )

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import msgspec
 
+from longneedle.authoring.checks import mismatches
 from longneedle.authoring.length_bases import COMMON_BASES
 from longneedle.authoring.reading import Unsolvable
 from longneedle.authoring.suite import Suite
+from longneedle.building.depth_checks import depth_problems
 from longneedle.core.columns import Record
 from longneedle.core.errors import brief
 from longneedle.core.hashing import row_digest
-from longneedle.core.rows import Row
+from longneedle.core.rows import Row, RowId
 from longneedle.render.drawn_rows import drawing_problems
 from longneedle.scoring.metric import METRICS
 from longneedle.store.manifest import Entry
@@ -21,8 +23,11 @@ from longneedle.text.tokenizer import Tokenizer
 
 @dataclass(frozen=True)
 class RowChecker:
-    suite: Suite | None  # None if it is not installed.
+    """Checks a row against its own text and its manifest entry, with no help from the generator."""
+
+    name: str
     entry: Entry
+    suite: Suite | None  # None if it is not installed.
     tokenizer: Tokenizer | None
 
     def __call__(self, record: Record) -> tuple[str, str, list[str]]:
@@ -35,25 +40,50 @@ class RowChecker:
             problems += self._length_problems(row)
             if self.entry.recipe.images and self.tokenizer:
                 problems += drawing_problems(record, self.tokenizer)
-            if not self.suite:
-                return digest, "not_solved", problems
-            found = self.suite.solve(row, self.entry.clues) if self.suite.solve else None
-            if found is not None and sorted(found) != sorted(row.answers):
-                problems.append(f"the prompt gives {found}, but the answers are {row.answers}")
-            unsolved = "evidence_present" if row.needles else "no_evidence"
-            return digest, unsolved if found is None else "solved", problems
+            verdict = self._verdict(row)
+            problems += depth_problems(row, self.tokenizer, self.entry.slack)
+            problems += self._gold_problems(row)
+            if self.suite and self.suite.check:
+                problems += self.suite.check(row, self.entry.recipe, self.entry.clues)
+            return digest, verdict, problems
         except Unsolvable as error:
             return digest, "", [*problems, str(error)]
         except (LookupError, TypeError, ValueError, AttributeError, re.error) as error:
             return digest, "", [*problems, f"the row or its manifest is malformed: {brief(error)}"]
 
+    def _verdict(self, row: Row) -> str:
+        if not self.suite:
+            return "not_solved"
+        found = self.suite.solve(row, self.entry.clues) if self.suite.solve else None
+        if found is None:
+            return "evidence_present" if row.needles else "no_evidence"
+        if sorted(found) != sorted(row.answers):
+            raise Unsolvable(f"the prompt gives {found}, but the answers are {row.answers}")
+        return "solved"
+
     def _layout_problems(self, row: Row) -> Iterator[str]:
+        yield from mismatches(row, suite=self.entry.recipe.suite, config=self.name)
+        if RowId.parse(row.id).config != self.name:
+            yield f"its id does not start with {self.name}"
+        roles, span = [message["role"] for message in row.messages], row.context_span
+        if roles[-1:] != ["user"] or "system" in roles[1:]:
+            yield "its last message must be the user's, and only its first the system's"
+        if span and not 0 <= span.start <= span.end <= len(row.messages[span.message]["content"]):
+            yield "its context_span is outside its message"
         for needle in row.needles:
-            if row.messages[needle.message]["content"][needle.start : needle.end] != needle.text:
+            content = row.messages[needle.message]["content"]
+            if (
+                min(needle.message, needle.start) < 0
+                or needle.end != needle.start + len(needle.text)
+                or (content[needle.start : needle.end] != needle.text)
+            ):
                 yield f"the needle {needle.text[:60]!r} is not at its offsets"
                 break
-        if self.suite:
-            METRICS.get(row.metric).check_options(row.metric_options)
+            if span and not span.start <= needle.start <= needle.end <= span.end:
+                yield f"the needle {needle.text[:60]!r} is outside the context"
+                break
+        if row.needles and not row.targets:
+            yield "none of its needles is a target"
 
     def _length_problems(self, row: Row) -> Iterator[str]:
         tokenizer = self.tokenizer
@@ -64,9 +94,28 @@ class RowChecker:
         basis = {basis.name: basis for basis in bases}.get(self.entry.length_basis or "")
         if self.suite and self.entry.length_basis and not basis:
             yield f"its length basis {self.entry.length_basis!r} is unknown"
-        if not tokenizer or not basis or row.target_tokens is None:
+        if row.target_tokens is None:
+            if row.depth is not None:
+                yield "it has a depth, and no target_tokens"
+        elif not self.entry.length_basis:
+            yield "it has target_tokens, and its config has no budget"
+        elif tokenizer and basis:
+            recounted = msgspec.structs.replace(row, n_tokens=n_tokens)
+            used = basis.measure(recounted, tokenizer, self.entry.clues)
+            if used is not None and not 0 <= row.target_tokens - used <= self.entry.slack:
+                yield f"it spends {used} tokens of a budget of {row.target_tokens}"
+
+    def _gold_problems(self, row: Row) -> Iterator[str]:
+        if not (metric := METRICS.get(row.metric) if self.suite else METRICS.find(row.metric)):
             return
-        recounted = msgspec.structs.replace(row, n_tokens=n_tokens)
-        used = basis.measure(recounted, tokenizer, self.entry.clues)
-        if used is not None and not 0 <= row.target_tokens - used <= self.entry.slack:
-            yield f"it spends {used} tokens of a budget of {row.target_tokens}"
+        gold, options = metric.gold_reply(row.answers), row.metric_options
+        if metric.score(gold, row.answers, options) != 1:
+            yield f"its gold reply {gold[:60]!r} does not score 1"
+        if "completion" in row.extra:
+            yield from mismatches(row, completion=[{"role": "assistant", "content": gold}])
+        count = self.tokenizer.count if self.tokenizer else bool
+        if (needed := count(gold)) > row.max_new_tokens and not any(
+            count(answer) <= row.max_new_tokens and metric.score(answer, row.answers, options) == 1
+            for answer in row.answers
+        ):
+            yield f"its gold reply has {needed:d} tokens; max_new_tokens is {row.max_new_tokens}"

@@ -1,5 +1,6 @@
 """Commands that make and check datasets. Each imports what it needs when it runs."""
 
+import json
 import textwrap
 from argparse import Namespace
 from pathlib import Path
@@ -95,7 +96,12 @@ def build(args: Namespace) -> None:
     """Build configs into a dataset folder."""
     import longneedle
 
-    how = {"workers": args.workers, "engine": args.engine, "ray_address": args.ray_address}
+    how = {
+        "workers": args.workers,
+        "engine": args.engine,
+        "ray_address": args.ray_address,
+        "audit": args.audit,
+    }
     print_built(longneedle.build(args.suite, args.configs, out=args.out, **how, **_options(args)))
 
 
@@ -124,6 +130,21 @@ def verify(args: Namespace) -> int:
         problem = f": {fault['problem']}" if number < _MOST_FAULTS_SHOWN or not fault["id"] else ""
         print(f"FAULT {fault['id'] or fault['config']}{problem}")
     return 0 if result["ok"] else 1
+
+
+def audit(args: Namespace) -> None:
+    """Show what shortcuts score on a dataset, beside chance."""
+    import longneedle
+
+    result = longneedle.audit(args.dataset, args.configs, limit=args.limit)
+    if args.json:
+        print(json.dumps(result, indent=1))
+        return
+    for name, config in result["configs"].items():
+        print(f"{name}: {config['rows']:,} rows\n  {'':16}  score  chance")
+        for shortcut, figures in config["shortcuts"].items():
+            scores = f"{figures['score']:6.0%} {figures['chance']:7.0%}"
+            print(f"  {shortcut:16} {scores}  {result['descriptions'][shortcut]}")
 
 
 def wording(args: Namespace) -> None:

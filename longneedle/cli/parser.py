@@ -116,6 +116,9 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("suite", metavar="SUITE")
     command.add_argument("configs", nargs="*", metavar="CONFIG|GLOB", help="default: all listed")
     _add_output(command)
+    command.add_argument(
+        "--audit", action="store_true", help="put what shortcuts score on the card"
+    )
     command.add_argument("--engine", choices=["local", "ray"], default="local")
     command.add_argument("--ray-address", metavar="ADDRESS", help="default: a new local Ray")
     _add_recipe(command)
@@ -124,6 +127,14 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("dataset", metavar="DATASET", help=_DATASET)
     command.add_argument("configs", nargs="*", metavar="CONFIG|GLOB", help="default: all")
     command.add_argument("--tokenizer", metavar="NAME|PATH", help="where the build's one is now")
+
+    command = add("audit", dataset_commands.audit)
+    command.add_argument("dataset", metavar="DATASET", help=_DATASET)
+    command.add_argument("configs", nargs="*", metavar="CONFIG|GLOB", help="default: all")
+    command.add_argument(
+        "--limit", type=_count, default=100, metavar="N", help="rows of each config; default: 100"
+    )
+    command.add_argument("--json", action="store_true", help="print JSON")
 
     command = add("rebuild", dataset_commands.rebuild)
     command.add_argument("dataset", metavar="DATASET", help=_DATASET)

@@ -1,7 +1,7 @@
 """Annotated types as stored column types, and the check that values have their types."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import chain
 from operator import attrgetter, itemgetter
@@ -27,7 +27,7 @@ _SCALARS: dict[type, type] = {
 }
 _DTYPES = {str: "string", int: "int64", float: "float64", bool: "bool"}
 _INT64 = 2**63
-_type_info = cache(inspect.type_info)
+_Check = Callable[[Sequence[Any]], None]
 
 
 class Columns(msgspec.Struct, frozen=True):
@@ -35,7 +35,7 @@ class Columns(msgspec.Struct, frozen=True):
 
 
 def schema_of(kind: type[msgspec.Struct]) -> Schema:
-    return _stored_type(_type_info(kind), kind.__name__)
+    return _stored_type(inspect.type_info(kind), kind.__name__)
 
 
 def _without_none(info: Any) -> tuple[Any, bool]:
@@ -73,51 +73,72 @@ def _stored_type(info: Any, name: str) -> Any:
 
 def check_types(value: object, kind: Any, name: str) -> None:
     """Stricter than mypy: `1` is no float, since it would hash unlike the stored `1.0`."""
-    _check([value], _type_info(kind), name)
+    _checker_of(kind, name)([value])
 
 
-def _check(values: Sequence[Any], info: Any, name: str) -> None:
-    """Checks a list's items field by field, which keeps rows of many needles quick."""
+@cache
+def _checker_of(kind: Any, name: str) -> _Check:
+    return _checker(inspect.type_info(kind), name)
+
+
+def _checker(info: Any, name: str) -> _Check:
+    """Checks many values at once, and a list's items field by field, to keep long rows quick."""
     info, optional = _without_none(info)
-    if optional:
-        values = [value for value in values if value is not None]
+    wanted: Any = _scalar(info) or list
+    inner = _range_checker(info, name)
     if isinstance(info, inspect.ListType):
-        _expect(values, list, name)
-        _check(list(chain.from_iterable(values)), info.item_type, name)
-    elif isinstance(info, inspect.StructType):
-        _expect(values, info.cls, name)
-        _check_fields(values, info, attrgetter, name)
-    elif isinstance(info, inspect.TypedDictType):
-        _expect(values, dict, name)
-        declared = {field.name for field in info.fields}
-        for keys in set(map(tuple, values)):
+        items = _checker(info.item_type, name)
+        inner = lambda values: items(list(chain.from_iterable(values)))  # noqa: E731
+    elif isinstance(info, inspect.StructType | inspect.TypedDictType):
+        wanted = info.cls if isinstance(info, inspect.StructType) else dict
+        inner = _fields_checker(info, wanted is dict, name)
+
+    def check(values: Sequence[Any]) -> None:
+        if optional:
+            values = [value for value in values if value is not None]
+        for value in values:
+            if type(value) is not wanted:
+                raise LongneedleError(
+                    f"The column {name} must be {wanted.__name__}, not {type(value).__name__} "
+                    f"({str(value)[:40]})."
+                )
+        if inner and values:
+            inner(values)
+
+    return check
+
+
+def _fields_checker(info: Any, is_dict: bool, name: str) -> _Check:
+    getter: Any = itemgetter if is_dict else attrgetter
+    declared = {field.name for field in info.fields}
+    fields = [
+        (getter(field.name), _checker(field.type, f"{name}.{field.name}".lstrip(".")))
+        for field in info.fields
+    ]
+
+    def check(values: Sequence[Any]) -> None:
+        for keys in set(map(tuple, values)) if is_dict else ():
             if odd := declared.symmetric_difference(keys):
                 raise LongneedleError(f"The column {name} has or lacks {odd.pop()!r}.")
-        _check_fields(values, info, itemgetter, name)
-    elif scalar := _scalar(info):
-        _expect(values, scalar, name)
-        _check_range(values, info, name)
+        for get, check_field in fields:
+            check_field(list(map(get, values)))
+
+    return check
 
 
-def _check_fields(values: Sequence[Any], info: Any, getter: Any, name: str) -> None:
-    for field in info.fields:
-        path = f"{name}.{field.name}".lstrip(".")
-        _check(list(map(getter(field.name), values)), field.type, path)
+def _range_checker(info: Any, name: str) -> _Check | None:
+    allowed: Callable[[Any], bool]
+    if isinstance(info, inspect.LiteralType):
+        allowed, what = info.values.__contains__, f"one of {info.values}"
+    elif isinstance(info, inspect.FloatType):
+        allowed, what = math.isfinite, "a finite number"
+    elif isinstance(info, inspect.IntType):
+        allowed, what = range(-_INT64, _INT64).__contains__, "a number of 64 bits"
+    else:
+        return None
 
+    def check(values: Sequence[Any]) -> None:
+        if not all(map(allowed, values)):
+            raise LongneedleError(f"The column {name} must be {what}.")
 
-def _expect(values: Sequence[Any], wanted: type, name: str) -> None:
-    if set(map(type, values)) - {wanted}:
-        wrong = next(value for value in values if type(value) is not wanted)
-        raise LongneedleError(
-            f"The column {name} must be {wanted.__name__}, not {type(wrong).__name__} "
-            f"({str(wrong)[:40]})."
-        )
-
-
-def _check_range(values: Sequence[Any], info: Any, name: str) -> None:
-    if isinstance(info, inspect.LiteralType) and (odd := set(values) - set(info.values)):
-        raise LongneedleError(f"The column {name} must be one of {info.values}, not {odd.pop()!r}.")
-    if isinstance(info, inspect.FloatType) and not all(map(math.isfinite, values)):
-        raise LongneedleError(f"The column {name} must be a finite number.")
-    if isinstance(info, inspect.IntType) and max(map(abs, values), default=0) >= _INT64:
-        raise LongneedleError(f"The column {name} must fit in 64 bits.")
+    return check

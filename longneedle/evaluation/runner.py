@@ -6,30 +6,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from longneedle.core.progress import progress_bar
-from longneedle.core.rows import BriefRow, Row, RowT
+from longneedle.core.rows import BriefRow, Row
+from longneedle.core.spreading import spread_over_grid
 from longneedle.evaluation.endpoint import Endpoint
 from longneedle.evaluation.requests import Reply, RequestSettings
 from longneedle.evaluation.run_folder import RunFolder, RunRecord
 from longneedle.evaluation.scores import Scored, score_row, score_run
 from longneedle.store.reading import StoredDataset
 
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 _MOST_IN_FLIGHT = 1000  # The client's own limit on connections.
-
-
-def spread_over_grid(rows: Sequence[RowT], limit: int | None) -> list[RowT]:
-    """`limit` rows: one of every cell before any cell has two. A larger limit keeps them all."""
-    cells: dict[object, int] = {}
-    taken: Counter[int] = Counter()
-    ranks = []
-    for index, row in enumerate(rows):
-        # Chats with no context span differ by their number of needles, which no cell names.
-        key = (row.config, row.cell, row.target_tokens, len(row.needles) * (not row.context_span))
-        cell = cells.setdefault(key, len(cells))
-        # Steps of the golden ratio are spread evenly, and never fall in with a grid's period.
-        ranks.append((taken[cell], cell * _GOLDEN_RATIO % 1, index))
-        taken[cell] += 1
-    return [rows[index] for index in sorted(index for *_, index in sorted(ranks)[:limit])]
 
 
 class Job(NamedTuple):

@@ -82,6 +82,12 @@ class Scored:
     def sources(self) -> list[tuple[str, SourceRecord]]:
         return sources_of(self.entries.values())
 
+    def reasons_not_comparable(self) -> list[str]:
+        entries = self.entries.values()
+        return list(
+            dict.fromkeys(why for entry in entries for why in entry.reasons_not_comparable())
+        )
+
     def config_means(self) -> list[Figure]:
         by_config = grouped(self.rows, lambda row: row.config)
         return [mean(name, by_config[name]) for name in self.entries if name in by_config]

@@ -153,6 +153,8 @@ def drawing_problems(record: Record, tokenizer: Tokenizer) -> Iterator[str]:
     for name, value in (expected | {"text_tokens": tokenizer.count(content.context)}).items():
         if record[name] != value:
             yield f"its {name} is not what its text gives"
+    if drawing.compression_ratio != round(drawing.text_tokens / max(drawing.visual_tokens, 1), 4):
+        yield "its compression_ratio is not its text_tokens over its visual_tokens"
     if len(images) != len(layout.heights):
         yield f"it has {len(images)} images, and its text fills {len(layout.heights)} pages"
         return

@@ -33,7 +33,7 @@ LICENCES = (
 class SourceRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a manifest says of a source. It never holds a local path."""
 
-    place: Literal["built-in", "official", "user"]
+    place: Literal["built-in", "official", "public-domain", "user"]
     licence: str
     sha256: str | None = None
     origin: str | None = None

@@ -125,7 +125,11 @@ def render_card(
             columns=list(
                 dict.fromkeys(name for entry in entries.values() for name in entry.columns)
             ),
-            official=[name for name, entry in entries.items() if entry.is_official],
+            official=[name for name in entries if not entries[name].reasons_not_comparable()],
+            reasons=list(
+                dict.fromkeys(r for e in entries.values() for r in e.reasons_not_comparable())
+            ),
+            audits={name: entry.audit for name, entry in entries.items() if entry.audit},
             licence=licence_of(manifest),
             repository=repository,
             version=version,

@@ -30,6 +30,16 @@ class Shard(msgspec.Struct, frozen=True):
     sha256: str
 
 
+class Shortcut(msgspec.Struct, frozen=True):
+    score: float
+    chance: float
+
+
+class Audit(msgspec.Struct, frozen=True):
+    rows: int
+    shortcuts: dict[str, Shortcut]
+
+
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
     """One config."""
 
@@ -47,18 +57,32 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     # The versions that drew the images, which the content hash does not cover.
     renderer: dict[str, str] = {}
     notes: list[str] = []
+    # How the recipe departs from upstream's. None in a manifest from before this was recorded.
+    departures: list[str] | None = None
+    audit: Audit | None = None
     files: list[Shard] = []
     columns: dict[str, Any]
     clues: dict[str, Any]
 
     def fingerprint(self) -> str:
         """Equal for two builds exactly when they would write the same thing."""
-        unbuilt = msgspec.structs.replace(self, content_hash="", files=[])
+        unbuilt = msgspec.structs.replace(self, content_hash="", files=[], audit=None)
         return sha256(msgspec.json.encode(unbuilt, order="sorted"))
 
-    @property
-    def is_official(self) -> bool:
-        return all(source.place == "official" for source in self.sources.values())
+    def reasons_not_comparable(self) -> list[str]:
+        """Why its scores do not compare with published ones. Empty if they do."""
+        own = sorted({source.place for source in self.sources.values()} - {"official"})
+        reasons = [f"{place} sources stand in for upstream's" for place in own]
+        if not self.sources:
+            reasons.append("it uses none of upstream's sources")
+        if self.departures is None:
+            return reasons + departures_of(self.recipe.settings, self.notes)
+        return reasons + self.departures
+
+
+def departures_of(settings: Iterable[str], notes: Iterable[str]) -> list[str]:
+    changed = [f"{name} is set" for name in settings]
+    return changed + ["a source is too short, and repeats"] * any("reuse" in note for note in notes)
 
 
 class About(msgspec.Struct, frozen=True):

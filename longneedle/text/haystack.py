@@ -3,7 +3,7 @@
 import sys
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass
 
 from longneedle.core.errors import LongneedleError
@@ -47,6 +47,8 @@ class Haystack:
         if not callable(documents):
             self.period = sum(map(len, documents)) + len(separator) * len(documents)
             documents = _Cycle(documents)
+        # The same, but also for documents that are fetched one by one, once all have been read.
+        self.size = self.period
         self._document, self._documents_taken = documents, 0
         self._separator, self._find_ends = separator, find_ends
         self._ends = array("q", [0])
@@ -75,6 +77,8 @@ class Haystack:
             self._ends.extend([size + end for end in ends])
             pieces += [document, self._separator]
             size += len(document) + len(self._separator)
+            if isinstance(self._document, Sized) and self._documents_taken == len(self._document):
+                self.size = size
         self.text = "".join(pieces)
 
     def _index_past(self, position: int) -> None:

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from longneedle.building.registry import SUITES
 from longneedle.core.errors import LongneedleError
 from longneedle.core.rows import RowId
+from longneedle.core.spreading import spread_over_grid
 from longneedle.core.version import __version__
 from longneedle.evaluation.datasets import open_dataset
 from longneedle.evaluation.predictions import read_replies
 from longneedle.evaluation.report import plots
 from longneedle.evaluation.report.tables import paired_differences, write_tables
 from longneedle.evaluation.run_folder import RunFolder
-from longneedle.evaluation.runner import spread_over_grid
 from longneedle.evaluation.scores import Scored, score_replies, score_run
 from longneedle.scoring.aggregate import grouped
 

@@ -13,6 +13,7 @@ from longneedle.suites.locomo.task import (
     CATEGORIES,
     Locomo,
     LocomoColumns,
+    check,
     cluster,
     solve,
 )
@@ -53,6 +54,8 @@ SUITE = Suite(
     parse=lambda config: (Settings, {}) if config in _CONFIGS else None,
     plan=lambda setup, settings: Locomo(setup, settings, _CONFIGS[setup.recipe.config]),
     solve=solve,
+    check=check,
+    versions={"*": 2},
     cluster=cluster,
     summarize=_summarize,
     sources={"conversations": "locomo10.json, or a file of its form", "wording": "TOML"},

@@ -16,7 +16,9 @@ from longneedle.authoring import (
     LongneedleError,
     MissingSource,
     Needle,
+    Recipe,
     Row,
+    Sampler,
     Segments,
     Settings,
     Setup,
@@ -25,9 +27,12 @@ from longneedle.authoring import (
     Unsolvable,
     Wording,
     count_prompt,
+    grouped,
     load_wording,
     make_prompt,
+    mismatches,
     placed,
+    scored_by,
     some,
     template,
 )
@@ -63,6 +68,23 @@ def segments_of(row: Row) -> Segments:
     return segments
 
 
+def _chosen(setup: Setup, conversation: Conversation, categories: Collection[int]) -> list[int]:
+    """The positions of the questions to ask. A sample of them keeps the mix of categories."""
+    questions, samples = conversation.questions, setup.recipe.samples
+    positions = [position for position, qa in enumerate(questions) if qa.category in categories]
+    if setup.version < 2:
+        return positions[:samples]
+    # Each category's questions are spread evenly from 0 to 1, so any first few hold its share.
+    ranked = []
+    for category, own in grouped(positions, lambda position: questions[position].category).items():
+        sampler = Sampler(setup.recipe.seed, "locomo", conversation.sample_id, category)
+        offset = sampler.random()
+        ranked += [
+            ((n + offset) / len(own), position) for n, position in enumerate(sampler.shuffled(own))
+        ]
+    return sorted(position for _, position in sorted(ranked)[:samples])
+
+
 class Locomo(Task):
     columns = (LocomoColumns, Transcript)
 
@@ -92,11 +114,7 @@ class Locomo(Task):
         self.places = [
             (number, position)
             for number, conversation in enumerate(self.conversations)
-            for position in [
-                position
-                for position, qa in enumerate(conversation.questions)
-                if qa.category in categories
-            ][: setup.recipe.samples]
+            for position in _chosen(setup, conversation, categories)
         ]
         if not self.places:
             raise MissingSource(f"The conversations have no question for {setup.recipe.config}.")
@@ -159,9 +177,33 @@ def solve(row: Row, clues: Clues) -> None:
     """No program can answer these; this checks that the question and its evidence are there."""
     before, context, after = row.split_context()
     columns = row.columns(LocomoColumns)
-    if columns.question.strip() not in before + after:
+    if not columns.question.strip() or columns.question.strip() not in before + after:
         raise Unsolvable("the question is not in the prompt")
     turns, listed = _turns(segments_of(row)), {needle.text for needle in row.needles}
-    for evidence in columns.evidence:
-        if evidence in turns and context[slice(*turns[evidence])] not in listed:
-            raise Unsolvable(f"the evidence {evidence} is not among the needles")
+    if listed != {context[slice(*turns[key])] for key in columns.evidence if key in turns}:
+        raise Unsolvable("its needles are not the turns that its evidence names")
+    segments = segments_of(row)
+    if segments.end[-1] != len(context):
+        raise Unsolvable("its segments do not end where its context does")
+    for speaker, start, end in zip(segments.speaker, segments.start, segments.end, strict=True):
+        whole_lines = context[max(start - 1, 0) : start] + context[end : end + 1] in (
+            "",
+            "\n",
+            "\n\n",
+        )
+        if not whole_lines or not context.startswith(f"{speaker}: " if speaker else "", start):
+            raise Unsolvable("its segments are not the turns of its text")
+
+
+def check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
+    columns = row.columns(LocomoColumns)
+    trap = columns.category == 5
+    yield from mismatches(
+        row,
+        task=CATEGORIES[columns.category],
+        cell=columns.sample_id,
+        language="en",
+        answer_prefix="",
+        max_new_tokens=recipe.settings.get("max_new_tokens") or 128,
+        **scored_by(LOCOMO_F1, {"category": 5}) if trap else scored_by(ROUGE_L),
+    )

@@ -1,15 +1,17 @@
 """MRCR: in a long chat, give back the right one of several replies to the same request."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 from longneedle.authoring import (
     LENGTH,
+    MRCR_SCORE,
     Clues,
     Curve,
     ParsedName,
+    Recipe,
     Row,
     ScoredRow,
     Setup,
@@ -23,11 +25,19 @@ from longneedle.authoring import (
     length_label,
     mean,
     mean_of,
+    mismatches,
     parse_length,
     pattern,
     points_by,
+    scored_by,
 )
-from longneedle.suites.mrcr.chats import BIN_TOPS, WORDING_FILE, MrcrColumns, MrcrSettings
+from longneedle.suites.mrcr.chats import (
+    BIN_TOPS,
+    WORDING_FILE,
+    MrcrColumns,
+    MrcrSettings,
+    bin_index,
+)
 from longneedle.suites.mrcr.filter import Filter
 from longneedle.suites.mrcr.row_files import write_upstream_rows
 from longneedle.suites.mrcr.synthesizer import Synthesizer
@@ -72,6 +82,43 @@ def _solve(row: Row, clues: Clues) -> list[str] | None:
     return [asked["prefix"] + reply for reply in replies[position - 1 : position]]
 
 
+def _check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
+    columns, [target] = row.columns(MrcrColumns), row.targets
+    options = {"prefix": columns.random_string_to_prepend}
+    if recipe.settings.get("prefix_filter") is not None:
+        options["prefix_filter"] = recipe.settings["prefix_filter"]
+    yield from mismatches(
+        row,
+        task="mrcr",
+        language="en",
+        answer_prefix="",
+        depth=None,
+        context_span=None,
+        answers=[columns.random_string_to_prepend + target.text],
+        n_needles=len(row.needles),
+        desired_msg_index=target.message - 1,
+        total_messages=len(row.messages),
+        n_chars=sum(len(message["content"]) for message in row.messages),
+        **scored_by(MRCR_SCORE, options),
+    )
+    if clues:  # Synthesized, and so filled to its length.
+        yield from mismatches(row, cell=f"len{row.target_tokens}-needles{columns.n_needles}")
+    else:
+        top = None if columns.bin_index is None else BIN_TOPS[columns.bin_index]
+        yield from mismatches(row, target_tokens=top)
+    # The answer has between no tokens and one for each byte.
+    least = row.n_tokens or 0
+    bins = {
+        bin_index(least),
+        bin_index(least + len(row.answers[0].encode())),
+        bin_index(row.target_tokens or 0),
+    }
+    if columns.bin_index not in bins:
+        yield "its bin_index is not the bin of its length"
+    if any(row.messages[needle.message]["role"] != "assistant" for needle in row.needles):
+        yield "a needle is not one of the assistant's replies"
+
+
 def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     def bin_top(row: ScoredRow) -> int | None:
         index = row.columns(MrcrColumns).bin_index
@@ -108,6 +155,8 @@ SUITE = Suite(
     parse=_parse,
     plan=_plan,
     solve=_solve,
+    check=_check,
+    upstream_settings=["needle_count", "min_context_size", "max_context_size"],
     summarize=_summarize,
     sources={
         "rows": "upstream's rows to filter, as Parquet or JSONL",

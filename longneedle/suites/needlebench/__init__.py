@@ -25,6 +25,7 @@ from longneedle.authoring import (
 )
 from longneedle.scoring import contains_all
 from longneedle.suites.needlebench.atc import Atc, AtcSettings
+from longneedle.suites.needlebench.checks import check
 from longneedle.suites.needlebench.haystack_tasks import (
     CONTEXT_AND_BUFFER,
     SIZES,
@@ -112,6 +113,10 @@ SUITE = Suite(
     parse=_parse,
     plan=_plan,
     solve=solve,
+    check=check,
+    versions={"*": 2},
+    text_versions=(1, 2),
+    upstream_settings=["length_buffer"],
     summarize=_summarize,
     sources={
         "haystack": HAYSTACK_HELP,

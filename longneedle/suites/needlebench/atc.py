@@ -16,7 +16,7 @@ from longneedle.authoring import (
     make_prompt,
     template,
 )
-from longneedle.suites.needlebench.kinship import Kinship
+from longneedle.suites.needlebench.kinship import DECOY_LINES, Kinship
 from longneedle.suites.needlebench.sources import NeedleColumns, load_table
 
 QUESTION_TYPES = ("eldest_ancestor", "nth_ancestor", "nth_descendant", "relationship_distance")
@@ -48,6 +48,9 @@ class Atc(GridTask[QuestionType]):
         self.kinship = Kinship(setup, settings.language, self.wording)
         official = setup.recipe.official
         self.endpoints = official if settings.endpoints is None else settings.endpoints
+        # Other lines' ends occur once too, so counting names does not find the answer.
+        decoyed = self.kinship.has_decoys and not self.endpoints
+        self.decoy_sizes = [min(settings.n_needles, 2)] * DECOY_LINES if decoyed else []
         self.row_bytes = 200 * settings.n_needles + 1000
         self.clues = self.kinship.clues() | {
             "prompts": {q: self.wording[q] for q in QUESTION_TYPES}
@@ -56,8 +59,9 @@ class Atc(GridTask[QuestionType]):
     def row(self, cell: QuestionType, sample: int) -> Draft:
         n, language = self.settings.n_needles, self.settings.language
         sampler = self.stream(language, n, cell.label, sample)
-        line = self.kinship.draw(sampler, n)
-        order = sampler.shuffled(range(n))
+        line, *decoys = self.kinship.draw(sampler, [n, *self.decoy_sizes])
+        facts = [fact for each in (line, *decoys) for fact in each.facts]
+        order = sampler.shuffled(range(len(facts)))
         top, bottom = (0, n) if self.endpoints else sorted(sampler.sample(range(n + 1), 2))
         if cell.label == "eldest_ancestor":
             top = 0
@@ -73,7 +77,7 @@ class Atc(GridTask[QuestionType]):
         frame = Frame(*template(self.wording[cell.label]).around("context", values))
         context: list[Part] = []
         for step in order:
-            needle = Needle(line.facts[step], "target" if top <= step < bottom else "distractor")
+            needle = Needle(facts[step], "target" if top <= step < bottom else "distractor")
             context += [self.wording["fact_separator"], needle]
         del context[0]
         n_tokens = count_prompt(self.tokenizer, frame, context) if self.tokenizer else None

@@ -33,14 +33,16 @@ from longneedle.authoring import (
     count_prompt,
     fit_context,
     fit_prompt,
+    inline_padding,
     make_prompt,
     plant,
     prepare_haystack,
     prose_haystack,
+    room_for_gold,
     template,
 )
 from longneedle.suites.needlebench.facts import Facts
-from longneedle.suites.needlebench.kinship import Kinship
+from longneedle.suites.needlebench.kinship import DECOY_LINES, Kinship
 from longneedle.suites.needlebench.sources import HAYSTACKS, NeedleColumns, load_table
 
 SIZES = {
@@ -53,6 +55,7 @@ SIZES = {
     1_000_000: [1_000, *range(125_000, 1_000_001, 125_000)],
 }
 _ON_ITS_OWN_LINE = Padding("\n", "\n")
+_PERCENTS = range(0, 101, 10)
 _ROOMY_LENGTH, _LEAST_REPLY_ROOM = 4_000, 16
 _CHAIN_SPACING, _CLOSEST_SPACING = 0.1, 0.01
 
@@ -105,13 +108,14 @@ class HaystackTask(GridTask[HaystackCell]):
     name: str
     samples = 10
     reply_room = 512
+    padding = _ON_ITS_OWN_LINE  # Upstream's. Built-in needles stand inside their paragraph.
     metric = CONTAINS_ALL
     options: Mapping[str, bool] = {"ignore_case": False}
 
     def __init__(self, setup: Setup, settings: HaystackSettings) -> None:
-        self.settings = settings
+        self.settings, self.version = settings, setup.version
         lengths = _lengths(setup, settings)
-        self.percents = sorted(set(settings.depths or range(0, 101, 10)))
+        self.percents = sorted(set(settings.depths or _PERCENTS))
         super().__init__(setup, settings, self.name, self.grid(lengths), self.samples)
         self.haystack = prose_haystack(
             setup, settings.language, settings.split, HAYSTACKS[settings.language]
@@ -138,10 +142,10 @@ class HaystackTask(GridTask[HaystackCell]):
         puzzle, settings = self.puzzle(cell, sample), self.settings
         frame = Frame(*template(self.prompt).around("context", puzzle.values))
         start = self.haystack.draw_start(self.stream("filler", sample))
-        room = settings.max_new_tokens or self._reply_room(cell.length, frame, puzzle.needles)
+        room = settings.max_new_tokens or self._room(cell.length, frame, puzzle)
         if settings.length_buffer is None:
             context, n_tokens = fit_prompt(
-                self.haystack, start, puzzle.needles, _ON_ITS_OWN_LINE, frame, cell.length - room
+                self.haystack, start, puzzle.needles, self.padding, frame, cell.length - room
             )
         else:
             context = self._buffered(start, puzzle.needles, cell.length - settings.length_buffer)
@@ -155,8 +159,18 @@ class HaystackTask(GridTask[HaystackCell]):
             target_tokens=cell.length,
             max_new_tokens=room,
             depth=None if cell.percent is None else cell.percent / 100,
-            columns=[NeedleColumns(len(puzzle.needles))],
+            columns=[NeedleColumns(sum(needle.role == "target" for needle in puzzle.needles))],
         )
+
+    def _room(self, length: int, frame: Frame, puzzle: Puzzle) -> int:
+        room = self._reply_room(length, frame, puzzle.needles)
+        if self.version < 2:
+            return room
+        return room_for_gold(room, self.haystack.tokenizer, self.metric, puzzle.answers)
+
+    def _set_inline(self) -> Clues:
+        self.padding = inline_padding(self.settings.language)
+        return {"padding": list(self.padding)}
 
     def _reply_room(self, length: int, frame: Frame, needles: Sequence[Needle]) -> int:
         """In a short cell, the reply gets at most half of what the prompt and needles leave."""
@@ -167,14 +181,14 @@ class HaystackTask(GridTask[HaystackCell]):
 
     def _buffered(self, start: int, needles: Sequence[Needle], budget: int) -> list[Part]:
         try:
-            return fit_context(self.haystack, start, needles, _ON_ITS_OWN_LINE, budget).context
+            return fit_context(self.haystack, start, needles, self.padding, budget).context
         except TooShort:  # Upstream's rule leaves such a cell with its needles alone.
-            return plant(self.haystack, start, start, needles, _ON_ITS_OWN_LINE)
+            return plant(self.haystack, start, start, needles, self.padding)
 
 
 def _context_and_buffer(row: Row, tokenizer: Tokenizer, clues: Clues) -> int | None:
     context = row.split_context()[1]
-    if context == "".join(needle.text + "\n" for needle in row.needles):
+    if context == "".join(needle.text + clues.get("padding", "\n")[0] for needle in row.needles):
         return None  # The buffer left no room for any haystack.
     return tokenizer.count(context) + clues["buffer"]
 
@@ -190,7 +204,8 @@ class Single(HaystackTask):
 
     def load(self, setup: Setup) -> Clues:
         self.facts = Facts(setup, self.settings.language)
-        return {"forms": self.facts.forms()}
+        inline = self.version >= 2 and setup.sources.record("needles").place == "built-in"
+        return {"forms": self.facts.forms(), **(self._set_inline() if inline else {})}
 
     def puzzle(self, cell: HaystackCell, sample: int) -> Puzzle:
         [fact] = self.facts.draw(self.stream("needles", sample), 1)
@@ -231,17 +246,27 @@ class MultiReasoning(HaystackTask):
 
     def load(self, setup: Setup) -> Clues:
         self.kinship = Kinship(setup, self.settings.language, self.wording)
-        return self.kinship.clues()
+        return {**self.kinship.clues(), **(self._set_inline() if self.kinship.has_decoys else {})}
 
     def puzzle(self, cell: HaystackCell, sample: int) -> Puzzle:
         count = cell.n_needles or 1
         sampler = self.stream("needles", count, sample)
-        line = self.kinship.draw(sampler, count)
-        # Near the end the spacing shrinks; at the very end the chain also starts a little early.
-        first = max(min((cell.percent or 0) / 100, 1 - _CLOSEST_SPACING * (count - 1)), 0)
-        spacing = min(_CHAIN_SPACING, (1 - first) / max(count - 1, 1))
-        needles = [
-            Needle(fact, depth=first + spacing * position)
-            for position, fact in enumerate(sampler.shuffled(line.facts))
-        ]
+        decoys = DECOY_LINES if self.kinship.has_decoys else 0
+        line, *others = self.kinship.draw(sampler, [count] * (1 + decoys))
+        needles = _spaced(sampler.shuffled(line.facts), "target", cell.percent or 0)
+        for other in others:  # Laid out like the asked line, so that no place gives it away.
+            needles += _spaced(
+                sampler.shuffled(other.facts), "distractor", sampler.choice(_PERCENTS)
+            )
+        if others:
+            needles = sampler.shuffled(needles)  # Of needles at one depth, any may come first.
         return Puzzle(needles, {"person": line.names[-1]}, [line.names[0]])
+
+
+def _spaced(
+    facts: list[str], role: Literal["target", "distractor"], percent: float
+) -> list[Needle]:
+    # Near the end the spacing shrinks; at the very end the chain also starts a little early.
+    first = max(min(percent / 100, 1 - _CLOSEST_SPACING * (len(facts) - 1)), 0)
+    spacing = min(_CHAIN_SPACING, (1 - first) / max(len(facts) - 1, 1))
+    return [Needle(fact, role, first + spacing * position) for position, fact in enumerate(facts)]

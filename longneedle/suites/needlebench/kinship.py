@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,11 @@ from longneedle.suites.needlebench.sources import FACTS_FILE, LANGUAGE_NAMES, NA
 
 SENTENCE_MARKS = ".!?。！？\n"
 NAME = f"[^{SENTENCE_MARKS},;，；]{{1,80}}"
+_BUILT_IN_NAMES = {
+    "en": r"\b[A-Z][a-z]+ [A-Z][a-z]+(?:-[A-Z][a-z]+)?\b",
+    "zh": "[\u4e00-\u9fa5]{3}",
+}
+DECOY_LINES = 3
 _GENDERS = ("male", "female")
 
 
@@ -58,6 +64,8 @@ class Kinship:
             if left_out := len(self._listed) - len(plain):
                 setup.notes.add(f"{left_out} names hold punctuation, and are left out.")
             self._listed = plain
+        # Built-in names never run out, and a solver can tell them from the words around them.
+        self.has_decoys = setup.version >= 2 and self._listed is None
 
     def _people(self, sampler: Sampler) -> Iterator[tuple[str, str]]:
         if self._listed is not None:
@@ -79,18 +87,23 @@ class Kinship:
                 surname = family_names[number // len(given)]
                 yield surname + name if self._language == "zh" else f"{name} {surname}", gender
 
-    def draw(self, sampler: Sampler, n_facts: int) -> Line:
-        people = []
+    def draw(self, sampler: Sampler, sizes: Sequence[int]) -> list[Line]:
+        """Unrelated lines, with these numbers of facts."""
+        people, wanted = [], sum(sizes) + len(sizes)
         for person in self._people(sampler):
             if person[0] not in self._examples:
                 people.append(person)
-            if len(people) > n_facts:
+            if len(people) == wanted:
                 break
         else:
             raise LongneedleError(
-                f"{n_facts:,} facts need {n_facts + 1:,} names, and there are {len(people):,}. "
+                f"{sum(sizes):,} facts need {wanted:,} names, and there are {len(people):,}. "
                 "Ask for fewer, or pass more with --source names=PATH."
             )
+        edges = [0, *accumulate(size + 1 for size in sizes)]
+        return [self._line(sampler, people[start:stop]) for start, stop in pairwise(edges)]
+
+    def _line(self, sampler: Sampler, people: Sequence[tuple[str, str]]) -> Line:
         line = Line([name for name, _ in people], [], [])
         for (elder, gender), younger in zip(people, line.names[1:], strict=False):
             # Upstream's terms are four parents to six grandparents.
@@ -108,4 +121,5 @@ class Kinship:
             for gender in _GENDERS
             for term in self._wording[f"{key}_{gender}"]
         }
-        return {"facts": self._wording["facts"], "spans": spans}
+        name = {"name": _BUILT_IN_NAMES[self._language]} if self.has_decoys else {}
+        return {"facts": self._wording["facts"], "spans": spans, **name}

@@ -30,14 +30,16 @@ def _look_up(questions: str, document: str, clues: Clues) -> list[str]:
         for question in pattern(question_form, {"place": PLACE + "?"}).finditer(questions):
             place = question.groupdict().get("place", "").strip()
             before, after = template(needle_form).around("thing", {"place": place})
-            answers.setdefault(question.end(), set()).update(_between(document, before, after))
+            answers.setdefault(question.end(), set()).update(
+                _between(document, before, after, "padding" in clues)
+            )
     for found in answers.values():
         if len(found) > 1:
             raise Unsolvable(f"one question has several answers: {sorted(found)}")
     return [answer for found in answers.values() for answer in found]
 
 
-def _between(document: str, before: str, after: str) -> Iterator[str]:
+def _between(document: str, before: str, after: str, inline_only: bool) -> Iterator[str]:
     """What stands between the two texts, wherever a line holds both."""
     longer = max(before, after, key=len)
     inline = re.compile(f"{re.escape(before) or '^'}(.{{1,200}}?){re.escape(after) or '$'}")
@@ -45,7 +47,12 @@ def _between(document: str, before: str, after: str) -> Iterator[str]:
     while longer and (hit := document.find(longer, position)) >= 0:
         position = document.find("\n", hit) % (len(document) + 1)
         line = document[document.rfind("\n", 0, hit) + 1 : position]
-        if line.startswith(before) and line.endswith(after) and line.count(longer) == 1:
+        if (
+            not inline_only
+            and line.startswith(before)
+            and line.endswith(after)
+            and line.count(longer) == 1
+        ):
             yield line[len(before) : len(line) - len(after)]
         else:
             yield from inline.findall(line)
@@ -56,13 +63,15 @@ def _family(text: str, clues: Clues) -> tuple[Links, Links]:
     terms = one_of(list(clues["spans"]))
     # The wordiest phrasing is tried first, so that a plainer one cannot take its words for a name.
     phrasings = sorted(clues["facts"], key=lambda fact: -len("".join(template(fact).literals)))
-    patterns = [pattern(fact, {"term": terms}, NAME + "?") for fact in phrasings]
+    patterns = [pattern(fact, {"term": terms}, clues.get("name", NAME + "?")) for fact in phrasings]
+    # Where names have a known form, a fact may follow a quotation mark or a heading.
+    ending = [re.compile(("(?s:.*?)" if "name" in clues else "") + p.pattern) for p in patterns]
     mentions_kin = re.compile(terms).search
     up: Links = {}
     down: Links = {}
     for sentence in re.findall(f"[^{SENTENCE_MARKS}]+[{SENTENCE_MARKS}]?", text):
         if mentions_kin(sentence):
-            matches = (candidate.fullmatch(sentence.strip()) for candidate in patterns)
+            matches = (candidate.fullmatch(sentence.strip()) for candidate in ending)
             if fact := next(filter(None, matches), None):
                 span = clues["spans"][fact["term"]]
                 up.setdefault(fact["younger"], set()).add((fact["elder"], span))

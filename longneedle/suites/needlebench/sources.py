@@ -12,6 +12,7 @@ from longneedle.authoring import (
     Setup,
     Wording,
     assigned,
+    data_toml,
     load_wording,
 )
 
@@ -85,7 +86,10 @@ _UPSTREAM_NAMES = {
 
 def load_table(setup: Setup, language: str) -> Wording:
     read = partial(_read_upstream, language=language)
-    return load_wording(setup, WORDING_FILE, language, _PLACEHOLDERS, WORDING, read)
+    wording = load_wording(setup, WORDING_FILE, language, _PLACEHOLDERS, WORDING, read)
+    if setup.version < 2 and setup.sources.record("wording").place == "built-in":
+        return wording | data_toml(DATA / "wording_v1.toml")[language]
+    return wording
 
 
 def _renamed(text: str) -> str:

@@ -20,7 +20,14 @@ from longneedle.authoring import (
     points_by_length,
 )
 from longneedle.suites.nolima.needle_sets import SETS, WORDING_FILE
-from longneedle.suites.nolima.task import Nolima, NolimaColumns, NolimaSettings, cluster, solve
+from longneedle.suites.nolima.task import (
+    Nolima,
+    NolimaColumns,
+    NolimaSettings,
+    check,
+    cluster,
+    solve,
+)
 
 _LENGTHS = ("250", "500", "1k", "2k", "4k", "8k", "16k", "32k", "64k", "128k")
 _BASE_LENGTHS = (250, 500, 1000)
@@ -71,6 +78,9 @@ SUITE = Suite(
     parse=_parse,
     plan=lambda setup, settings: Nolima(setup, settings, setup.recipe.config.split("_")[0]),
     solve=solve,
+    check=check,
+    versions={"*": 2},
+    text_versions=(1, 2),
     cluster=cluster,
     summarize=_summarize,
     sources={

@@ -106,15 +106,16 @@ def _with_arguments(text: str, arguments: dict[str, str], where: str) -> str:
     )
 
 
-def _builtin(name: str) -> Iterator[SetEntry]:
+def _builtin(name: str, version: int) -> Iterator[SetEntry]:
     data = data_toml(DATA / "needles.toml")
     for group in data["groups"]:
         questions = {"direct": group["direct"]} if name == "direct" else group["questions"]
+        tests = group["tests"] + (group.get("tests_since_version_2", []) if version >= 2 else [])
         for order, needle in zip(("", "Inv"), group["needles"], strict=True):
             yield SetEntry(
                 id=group["id"] + order,
                 questions={h: q for h, q in questions.items() if name != "hard" or h == "twohop"},
-                tests={f"T{n}": Test(arguments) for n, arguments in enumerate(group["tests"], 1)},
+                tests={f"T{n}": Test(arguments) for n, arguments in enumerate(tests, 1)},
                 reasoning_type=group["reasoning_type"],
                 needle=needle,
                 character_set=data["names"],
@@ -130,7 +131,11 @@ def load_questions(setup: Setup, name: str) -> list[SetQuestion]:
     suffix, checksum = _SET_FILES[name]
     pin = data_pin({f"needlesets/needle_set{suffix}.json": checksum})
     entries = setup.sources.load("needles", _read, pin)
-    questions = [q for e in (_builtin(name) if entries is None else entries) for q in _questions(e)]
+    questions = [
+        q
+        for e in (_builtin(name, setup.version) if entries is None else entries)
+        for q in _questions(e)
+    ]
     if not questions:
         raise LongneedleError(
             "The needle set has no question. Give entries with questions and tests."

@@ -1,7 +1,6 @@
 """NoLiMa's rows: each question, in each haystack, at each depth."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -17,7 +16,6 @@ from longneedle.authoring import (
     Draft,
     Frame,
     GridTask,
-    Haystack,
     LanguageCode,
     Length,
     LongneedleError,
@@ -25,7 +23,7 @@ from longneedle.authoring import (
     Padding,
     Part,
     Percents,
-    Pin,
+    Recipe,
     Row,
     Sampler,
     Settings,
@@ -33,58 +31,30 @@ from longneedle.authoring import (
     Unsolvable,
     Wording,
     assigned,
-    builtin_haystack,
     count_prompt,
     data_toml,
     escape,
     fill,
     fit_haystack,
-    load_documents,
+    inline_padding,
     load_wording,
     make_prompt,
+    mismatches,
+    parse_length,
     plant,
     prepare_haystack,
+    scored_by,
+    separate_haystacks,
     some,
     template,
 )
 from longneedle.suites.nolima.needle_sets import (
-    CREDIT,
     WORDING_FILE,
     SetQuestion,
-    data_pin,
     load_questions,
 )
+from longneedle.suites.nolima.pins import BOOKS, LONG_BOOKS, WORDING
 
-BOOKS = data_pin(
-    {
-        f"haystack/rand_shuffle/rand_book_{number}.txt": checksum
-        for number, checksum in enumerate(
-            (
-                "1f7bdc697141b888565c851e6c34dbd649aaf580280eae92199561c4f0e93dab",
-                "e77a1c8c52b31b0cb02b4b78af2e4f662ef7baaf0cfca52d84b33c710e353357",
-                "3a45fdf98871e0a0e4924037661646b6ec20ecea490e2195fbd7103582782010",
-                "9cf0ee84b8969c7a6a3b607d241af6b4f4dd4d6ab13ae8464d8cd4787ad5f618",
-                "0424d75836f692d04c07c14dad362828e89ff69c802c7021774a32ec289a62b9",
-            ),
-            1,
-        )
-    }
-)
-WORDING = Pin(
-    "github",
-    "adobe-research/NoLiMa",
-    "7532e4eebf095c5540dc256900a63968da58a9d0",
-    {
-        "evaluation/async_api_connector.py": (
-            "79094522ffb1523bca4a0d41ba9ea338a598953086af030d574311eee9d8c54b"
-        ),
-        "evaluation/run_tests.py": (
-            "3ad47595b8bc6b96f26a6ebacc7eb9aaa4efe75dd787fc697f8120c3d4c83fcc"
-        ),
-    },
-    "adobe-research",
-    CREDIT,
-)
 PADDING = Padding(" ", "\n")
 _PLACEHOLDERS = {
     "prompt": "haystack! question",
@@ -92,7 +62,9 @@ _PLACEHOLDERS = {
     "choices": "question names",
 }
 _DISTRACTOR_DISTANCE = 0.2
-_CHOICES = 4
+_CHOICES, _DECOYS = 4, 7
+_SHORT_BOOKS_HOLD = 64_000
+_PERCENTS = range(0, 101, 4)
 
 
 class NolimaSettings(Settings, frozen=True, kw_only=True):
@@ -134,20 +106,18 @@ def _read_upstream_wording(paths: Sequence[Path]) -> Wording:
     }
 
 
-def _haystacks(setup: Setup, settings: NolimaSettings) -> list[Haystack]:
-    """One for each document, or for each run of documents where there are more than asked for."""
-    tokenizer, count = setup.tokenizer.load(), settings.haystacks
-    documents = load_documents(setup, BOOKS)
-    if documents is None:
-        return [
-            builtin_haystack(setup, settings.language, f"book{n}", "\n\n") for n in range(count)
-        ]
-    count = min(count, len(documents))
-    edges = [len(documents) * number // count for number in range(count + 1)]
-    return setup.cache.get(
-        (tokenizer, setup.sources.record("haystack").sha256, count),
-        lambda: [Haystack(tokenizer, documents[a:b]) for a, b in pairwise(edges)],
-    )
+def _decoys(questions: Sequence[SetQuestion]) -> dict[str, list[str]]:
+    """For each question, the needles of the same form about other things."""
+    return {
+        question.label: list(
+            dict.fromkeys(
+                other.needle
+                for other in questions
+                if other.entry is question.entry and other.test_id != question.test_id
+            )
+        )
+        for question in questions
+    }
 
 
 class Nolima(GridTask[NolimaCell]):
@@ -167,13 +137,19 @@ class Nolima(GridTask[NolimaCell]):
         )
         self.own_prompts = not wording and setup.sources.record("wording").place != "user"
         planted = [question for question in questions if not question.entry.context]
-        self.haystacks = _haystacks(setup, settings) if planted else []
+        books = LONG_BOOKS if setup.version >= 2 and settings.length > _SHORT_BOOKS_HOLD else BOOKS
+        count, language = settings.haystacks, settings.language
+        self.haystacks = separate_haystacks(setup, language, count, books) if planted else []
+        self.padding, self.decoys = PADDING, {}
+        if self.builtin_set and setup.version >= 2:
+            self.padding, self.decoys = inline_padding("en"), _decoys(questions)
         self.stops = []
         for haystack in self.haystacks:
             prepare_haystack(setup, haystack, settings.length)
             self.stops.append(fit_haystack(haystack, 0, settings.length))
         self.free_names = self._free_names(planted)
-        percents = sorted(set(settings.depths or range(0, 101, 4)))
+        percents = sorted(set(settings.depths or _PERCENTS))
+        self.decoy_percents = percents if len(percents) > _DECOYS else list(_PERCENTS)
         places = [(n, percent) for n in range(len(self.haystacks)) for percent in percents]
         cells = [
             NolimaCell(question, *place)
@@ -184,7 +160,7 @@ class Nolima(GridTask[NolimaCell]):
         longest = max(len(question.entry.context or "") for question in questions)
         self.row_bytes = max(BYTES_A_TOKEN * settings.length, longest)
         given = [question.label for question in questions if question.gold_answers]
-        self.clues = {"padding": list(PADDING), "questions_with_given_answers": given}
+        self.clues = {"padding": list(self.padding), "questions_with_given_answers": given}
 
     def _free_names(self, questions: Sequence[SetQuestion]) -> list[set[str]]:
         """For each haystack, the characters that its text does not name."""
@@ -238,12 +214,26 @@ class Nolima(GridTask[NolimaCell]):
             columns=[columns],
         )
 
+    def _decoy_needles(self, cell: NolimaCell, names: list[str], sampler: Sampler) -> list[Needle]:
+        """Drawn and placed as the target is, so that only the question tells them from it."""
+        if not self.decoys:
+            return []
+        forms = sampler.sample(self.decoys[cell.question.label], _DECOYS)
+        free = [
+            percent for percent in sampler.shuffled(self.decoy_percents) if percent != cell.percent
+        ]
+        return [
+            Needle(fill(form, CHAR=name), "distractor", percent / 100)
+            for form, name, percent in zip(forms, names[1:], free, strict=False)
+        ]
+
     def _planted(self, cell: NolimaCell, names: list[str], sampler: Sampler) -> list[Part]:
         haystack, stop = self.haystacks[cell.haystack or 0], self.stops[cell.haystack or 0]
         depth = (cell.percent or 0) / 100
         needle = Needle(fill(cell.question.needle, CHAR=names[0]), "target", depth)
+        needles = [needle, *self._decoy_needles(cell, names, sampler)]
         if not cell.question.distractor:
-            return plant(haystack, 0, stop, [needle], PADDING)
+            return plant(haystack, 0, stop, needles, self.padding)
         text = fill(cell.question.distractor, CHAR=names[-1])
         below, above = (
             max(depth - _DISTRACTOR_DISTANCE, 0),
@@ -252,8 +242,14 @@ class Nolima(GridTask[NolimaCell]):
         draw = sampler.random() * (below + above)
         # Moving to sentence ends can bring the two too close; the far end is the last resort.
         for place in (draw if draw < below else 1 - (draw - below), float(depth < 0.5)):
-            parts = plant(haystack, 0, stop, [needle, Needle(text, "distractor", place)], PADDING)
-            first, second = (part.depth or 0.0 for part in parts if isinstance(part, Needle))
+            parts = plant(
+                haystack, 0, stop, [*needles, Needle(text, "distractor", place)], self.padding
+            )
+            first, second = (
+                part.depth or 0.0
+                for part in parts
+                if isinstance(part, Needle) and part.text in (needle.text, text)
+            )
             if second - first >= _DISTRACTOR_DISTANCE:
                 break
         return parts
@@ -280,3 +276,32 @@ def solve(row: Row, clues: Clues) -> None:
     for name in row.answers:
         if not 0 < targets[0].count(name) == context.count(name):
             raise Unsolvable(f"{name} is not named in the needle and nowhere else")
+
+
+def check_question(row: Row, place: str) -> Iterator[str]:
+    """`place` is the row's cell, less any other suite's additions."""
+    columns, (before, _, after) = row.columns(NolimaColumns), row.split_context()
+    if not columns.question.strip() or columns.question.strip() not in before + after:
+        yield "the question is not in the prompt"
+    cell = columns.label
+    if row.depth is not None:
+        cell += f"-haystack{columns.haystack_id}-depth{100 * row.depth:.10g}"
+    if place.removeprefix("train/") != cell:
+        yield f"its id does not name {cell}"
+
+
+def check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
+    task, _, length = recipe.config.rpartition("_")
+    yield from check_question(row, row.cell)
+    yield from mismatches(
+        row,
+        task=task,
+        language=recipe.settings.get("language", "en"),
+        answer_prefix="",
+        max_new_tokens=recipe.settings.get("max_new_tokens") or 192,
+        **scored_by(CONTAINS_ANY, {"ignore_case": False}),
+    )
+    if row.depth is not None:
+        yield from mismatches(
+            row, target_tokens=recipe.settings.get("length") or parse_length(length, 1000)
+        )

@@ -1,14 +1,17 @@
 """RULER: thirteen synthetic tasks, at any length."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from longneedle.authoring import (
+    CONTAINS_ALL,
+    CONTAINS_ANY,
     HAYSTACK_HELP,
     LENGTH,
     Clues,
     ParsedName,
+    Recipe,
     Row,
     ScoredRow,
     Settings,
@@ -21,11 +24,14 @@ from longneedle.authoring import (
     length_label,
     mean_of,
     means_by,
+    mismatches,
     parse_length,
+    pattern,
+    scored_by,
 )
 from longneedle.suites.ruler import counting, niah, qa, tracking
 from longneedle.suites.ruler.sources import WORDING_FILE
-from longneedle.suites.ruler.task import RulerSettings
+from longneedle.suites.ruler.task import RulerSettings, RulerTask
 
 _LENGTHS = ("4k", "8k", "16k", "32k", "64k", "128k", "256k", "512k", "1m")
 _THRESHOLD = 0.856  # Llama 2 7B's score at 4k, upstream's bar for an effective length.
@@ -33,7 +39,7 @@ _THRESHOLD = 0.856  # Llama 2 7B's score at 4k, upstream's bar for an effective 
 
 class _Kind(NamedTuple):
     settings: type[Settings]
-    make: Callable[[Setup, Any, str], Task]
+    make: Callable[[Setup, Any, str], RulerTask]
     solve: Callable[[Row, Clues], list[str] | None]
 
 
@@ -55,7 +61,32 @@ def _parse(config: str) -> ParsedName | None:
 
 def _plan(setup: Setup, settings: Any) -> Task:
     task = setup.recipe.config.rpartition("_")[0]
-    return _TASKS[task].make(setup, settings, task)
+    made = _TASKS[task].make(setup, settings, task)
+    prefixes = [text for key, text in made.wording.items() if key.startswith("answer_prefix")]
+    made.clues = {**made.clues, "answer_prefixes": prefixes}
+    return made
+
+
+def _check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
+    task, _, spelled = recipe.config.rpartition("_")
+    length = recipe.settings.get("length") or parse_length(spelled, 1024)
+    yield from mismatches(
+        row,
+        task=task,
+        cell=f"len{length}",
+        target_tokens=length,
+        language=recipe.settings.get("language", "en"),
+        **scored_by(CONTAINS_ANY if task.startswith("qa") else CONTAINS_ALL),
+    )
+    prefixes = clues.get("answer_prefixes", ["{any}"])
+    if row.answer_prefix and not any(
+        pattern(text, {}).fullmatch(row.answer_prefix) for text in prefixes
+    ):
+        yield "its answer_prefix is not the task's"
+    if (row.depth is not None) != (task.startswith(("niah", "qa")) and len(row.targets) == 1):
+        yield "a row has a depth exactly if it has one needle to find"
+    if not task.startswith("qa") and len(row.targets) != len(row.answers):
+        yield "it does not have one target for each answer"
 
 
 def _summarize(rows: Sequence[ScoredRow]) -> Summary:
@@ -85,6 +116,9 @@ SUITE = Suite(
     parse=_parse,
     plan=_plan,
     solve=lambda row, clues: _TASKS[row.task].solve(row, clues),
+    check=_check,
+    versions={"*": 2},
+    text_versions=(1, 2),
     summarize=_summarize,
     sources={
         "haystack": HAYSTACK_HELP,

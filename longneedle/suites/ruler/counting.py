@@ -67,6 +67,7 @@ class CommonWords(RulerTask):
         super().__init__(setup, settings, task)
         short = self.length < _SHORT_LENGTH
         self.common = settings.num_cw
+        self.widen_room(12 * self.common)
         self.often = settings.freq_cw or (6 if short else 30)
         self.seldom = settings.freq_ucw or (1 if short else 3)
         if self.often <= self.seldom:
@@ -139,7 +140,7 @@ class CommonWords(RulerTask):
         overhead = count_prompt(self.tokenizer, frame, []) + int(self.items.tokens[repeated].sum())
         if not len(costs):
             raise too_short(overhead)
-        fitted = fit_count(costs, self.budget(prefix), overhead, attempt)
+        fitted = fit_count(costs, self.budget(prefix, list(common.values())), overhead, attempt)
         return self.draft_of(frame, fitted, prefix, list(common.values()))
 
 
@@ -151,6 +152,7 @@ class FrequentWords(RulerTask):
         self.wording = load_table(setup, "fwe")
         self.clues = {"prompt": self.wording["prompt"], "count": 3}
         self.letters = settings.coded_wordlen
+        self.widen_room(32 + 3 * self.letters)
         # Rank k occurs in proportion to k^-alpha. Rounding hides how maths libraries differ.
         ranks = range(1, (settings.vocab_size or max(self.length // 50, 5)) + 1)
         weights = [round(rank**-settings.alpha, 12) for rank in ranks]
@@ -174,7 +176,10 @@ class FrequentWords(RulerTask):
         items = ItemList(self.tokenizer, words, " ")
         frame = Frame(*template(self.wording["prompt"]).around("context", {}))
         prefix = fill(self.wording["answer_prefix"])
-        budget, bare = self.budget(prefix), count_prompt(self.tokenizer, frame, [])
+        budget, bare = (
+            self.budget(prefix, list(answers.values())),
+            count_prompt(self.tokenizer, frame, []),
+        )
         scale = bisect_right(
             range(self.length), budget - bare, key=lambda n: int(self._counts(n) @ items.tokens)
         )

@@ -152,6 +152,8 @@ class Niah(RulerTask):
         self.knobs = knobs = PRESETS[task]._replace(**{k: v for k, v in chosen.items() if v})
         if max(knobs.num_needle_k, knobs.num_needle_q) * knobs.num_needle_v > MAX_NEEDLES:
             raise LongneedleError(f"Keys × values is over the limit of {MAX_NEEDLES:,} needles.")
+        each = 48 if knobs.type_needle_v == "uuids" else 12
+        self.widen_room(32 + each * knobs.num_needle_q * knobs.num_needle_v)
         self.wording = load_table(setup, "niah")
         uses_words = "words" in (knobs.type_needle_k, knobs.type_needle_v)
         self.maker = PuzzleMaker(knobs, self.wording, load_words(setup) if uses_words else None)
@@ -186,7 +188,7 @@ class Niah(RulerTask):
         prompt = template(self.wording[f"prompt_{puzzle.number}"])
         frame = Frame(*prompt.around("context", puzzle.values))
         prefix = fill(self.wording[f"answer_prefix_{puzzle.number}"], **puzzle.values)
-        budget = self.budget(prefix)
+        budget = self.budget(prefix, puzzle.answers)
         if self.knobs.type_haystack == "needle":
             fitted = self._among_needles(needles, puzzle.keys, frame, budget, sample)
         else:

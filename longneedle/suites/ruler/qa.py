@@ -113,13 +113,15 @@ class QuestionAnswering(RulerTask):
         if not len(labels):
             raise too_short(max(overhead - self.length, 1))
         costs = running_total(tokens[others[: len(labels) - 1]]) + labels
-        fitted = fit_count(costs, self.budget(prefix), overhead, attempt)
+        fitted = fit_count(costs, self.budget(prefix, question.answers), overhead, attempt)
         depth = depths[0] if len(depths) == 1 else None
         return self.draft_of(frame, fitted, prefix, question.answers, depth)
 
 
 def solve(row: Row, clues: Clues) -> None:
     _, fields = read_prompt(row, {"qa": clues["prompt"]})
+    if not fields["query"].strip():
+        raise Unsolvable("the question is empty")
     evidence = [needle.text for needle in row.needles if needle.text in fields["context"]]
     if not _supported(row.answers, evidence):
         raise Unsolvable("no answer is in the question's documents")

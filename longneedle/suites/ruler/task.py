@@ -24,6 +24,7 @@ from longneedle.authoring import (
     make_prompt,
     prepare_haystack,
     prose_haystack,
+    room_for_gold,
 )
 from longneedle.suites.ruler.sources import ESSAYS
 
@@ -43,18 +44,29 @@ class OneLength(NamedTuple):
 class RulerTask(GridTask[OneLength]):
     length_basis = PROMPT_AND_REPLY
     reply_room: int
+    wording: Wording
     metric = CONTAINS_ALL
 
     def __init__(self, setup: Setup, settings: RulerSettings, task: str) -> None:
         super().__init__(setup, settings, task, [OneLength(f"len{settings.length}")], 500)
         self.tokenizer = setup.tokenizer.load()
         self.length, self.language = settings.length, settings.language
-        self.reply_room = settings.max_new_tokens or self.reply_room
+        self._given_room, self._room_grows = settings.max_new_tokens, setup.version >= 2
         self.row_bytes = BYTES_A_TOKEN * settings.length
         self._split = settings.split
 
-    def budget(self, answer_prefix: str) -> int:
-        return self.length - self.reply_room - self.tokenizer.count(answer_prefix)
+    def widen_room(self, tokens: int) -> None:
+        """For settings that ask for more answers, or longer ones, than upstream's."""
+        if self._room_grows:
+            self.reply_room = max(self.reply_room, tokens)
+
+    def room(self, answers: list[str]) -> int:
+        if self._given_room or not self._room_grows:
+            return self._given_room or self.reply_room
+        return room_for_gold(self.reply_room, self.tokenizer, self.metric, answers)
+
+    def budget(self, answer_prefix: str, answers: list[str]) -> int:
+        return self.length - self.room(answers) - self.tokenizer.count(answer_prefix)
 
     def haystack_start(self, haystack: Haystack, sample: int) -> int:
         """Upstream always reads from the start. Training rows vary, or the text would be learnt."""
@@ -75,7 +87,7 @@ class RulerTask(GridTask[OneLength]):
             answers=answers,
             metric=self.metric,
             target_tokens=self.length,
-            max_new_tokens=self.reply_room,
+            max_new_tokens=self.room(answers),
             depth=depth,
         )
 

@@ -53,6 +53,7 @@ class Tracking(RulerTask):
         if settings.num_chains * (settings.num_hops + 1) > MAX_NEEDLES:
             raise LongneedleError(f"Chains × hops is over the limit of {MAX_NEEDLES:,} needles.")
         self.settings = settings
+        self.widen_room(6 * (settings.num_hops + 1))
         self.wording = load_table(setup, "vt")
         self.haystack, self.padding = self.load_haystack(
             setup, settings.type_haystack, self.wording
@@ -100,7 +101,9 @@ class Tracking(RulerTask):
         frame = Frame(self._example(sampler, values[chains:], names[:size]) + before, after)
         prefix = fill(self.wording["answer_prefix"], **fields)
         start = self.haystack_start(self.haystack, sample)
-        fitted = fit_prompt(self.haystack, start, needles, self.padding, frame, self.budget(prefix))
+        fitted = fit_prompt(
+            self.haystack, start, needles, self.padding, frame, self.budget(prefix, names[:size])
+        )
         return self.draft_of(frame, fitted, prefix, names[:size])
 
 

@@ -21,7 +21,14 @@ from longneedle.authoring import (
     parse_length,
     points_by_length,
 )
-from longneedle.suites.vtcbench.tasks import WORDING_FILE, VtcSettings, VtcTask, cluster, solve
+from longneedle.suites.vtcbench.tasks import (
+    WORDING_FILE,
+    VtcSettings,
+    VtcTask,
+    check,
+    cluster,
+    solve,
+)
 
 LENGTHS = (1_000, 2_000, 4_000, 8_000, 16_000, 32_000)
 _TASKS = ("retrieval", "retrieval_completion", "reasoning")
@@ -58,6 +65,10 @@ SUITE = Suite(
     parse=_parse,
     plan=_plan,
     solve=solve,
+    check=check,
+    versions={"*": 2},
+    text_versions=(1, 2),
+    upstream_settings=["compression_ratio"],
     cluster=cluster,
     summarize=_summarize,
     sources={

@@ -23,6 +23,7 @@ from longneedle.authoring import (
     Needle,
     Percents,
     Pin,
+    Recipe,
     Row,
     Settings,
     Setup,
@@ -32,11 +33,15 @@ from longneedle.authoring import (
     count_prompt,
     fill,
     fit_haystack,
+    inline_padding,
     load_wording,
     make_prompt,
+    mismatches,
+    parse_length,
     plant,
     prepare_haystack,
     read_json,
+    scored_by,
     template,
 )
 from longneedle.suites.locomo import task as locomo
@@ -158,7 +163,11 @@ class _Retrieval(GridTask[_RetrievalCell]):
             if "query" not in template(self.prompts[number]).names:
                 raise LongneedleError(f"vtcbench.{task} in the wording lacks {{query}}. Add it.")
         clues = niah.clues_of(self.wording, list(self.prompts.values()))
-        self.clues = {**clues, "padding": list(nolima.PADDING)}
+        own_wording = as_ruler.sources.record("wording").place != "official"
+        self.padding = (
+            inline_padding("en") if setup.version >= 2 and own_wording else nolima.PADDING
+        )
+        self.clues = {**clues, "padding": list(self.padding)}
 
     def row(self, cell: _RetrievalCell, sample: int) -> Draft:
         knobs = _SUBTASKS[cell.subtask]._replace(type_needle_k=cell.keys, type_needle_v=cell.values)
@@ -166,7 +175,7 @@ class _Retrieval(GridTask[_RetrievalCell]):
         puzzle = niah.PuzzleMaker(knobs, self.wording, self.words).puzzle(sampler)
         depths = [cell.percent / 100, *draw_depths(sampler, len(puzzle.needles) - 1, even=True)]
         needles = [Needle(n.text, n.role, d) for n, d in zip(puzzle.needles, depths, strict=True)]
-        context = plant(self.haystack, 0, self.stop, needles, nolima.PADDING)
+        context = plant(self.haystack, 0, self.stop, needles, self.padding)
         frame = Frame(*template(self.prompts[puzzle.number]).around("context", puzzle.values))
         n_tokens = count_prompt(self.haystack.tokenizer, frame, context)
         return Draft(
@@ -237,3 +246,41 @@ def cluster(row: BriefRow) -> str:
 def solve(row: Row, clues: Clues) -> list[str] | None:
     solvers = {"reasoning": nolima.solve, "memory": locomo.solve}
     return solvers.get(row.task, niah.solve)(row, clues)
+
+
+def check_task(row: Row, recipe: Recipe, cell: str) -> Iterator[str]:
+    """`cell` is the row's cell in its own task, which Wild's ids add to."""
+    memory = row.task == "memory"
+    yield from mismatches(
+        row,
+        language=recipe.settings.get("language", "en"),
+        answer_prefix="",
+        max_new_tokens=recipe.settings.get("max_new_tokens")
+        or (192 if row.task == "reasoning" else 128),
+        **scored_by(ROUGE_L if memory else CONTAINS_ALL),
+    )
+    if memory:
+        columns = row.columns(locomo.LocomoColumns)
+        yield from mismatches(
+            row, subtask=locomo.CATEGORIES[columns.category], sample_id=cell, target_tokens=None
+        )
+    elif row.task == "reasoning":
+        yield from mismatches(row, subtask=row.columns(nolima.NolimaColumns).hop)
+        yield from nolima.check_question(row, cell)
+    else:
+        subtask = row.columns(SubtaskColumn).subtask
+        depth = "?" if row.depth is None else f"{100 * row.depth:.10g}"
+        if not (cell.startswith(f"{subtask}-") and cell.endswith(f"-depth{depth}")):
+            yield "its id does not name its subtask and depth"
+        if len(row.targets) != len(row.answers):
+            yield "it does not have one target for each answer"
+
+
+def check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
+    task, _, length = recipe.config.rpartition("_")
+    yield from mismatches(row, task=task or "memory")
+    if task and row.depth is not None:
+        yield from mismatches(
+            row, target_tokens=recipe.settings.get("length") or parse_length(length, 1000)
+        )
+    yield from check_task(row, recipe, row.cell.removeprefix("train/"))

@@ -20,15 +20,16 @@ from longneedle.authoring import (
     LongneedleError,
     LongText,
     MissingSource,
+    Recipe,
     Record,
     Row,
     Sampler,
     Settings,
     Setup,
     Task,
-    Unsolvable,
     UpstreamForm,
     data_toml,
+    mismatches,
     template,
 )
 from longneedle.suites import vtcbench
@@ -39,7 +40,7 @@ from longneedle.suites.vtcbench.tasks import (
     QuestionColumn,
     VtcSettings,
     VtcTask,
-    solve,
+    check_task,
 )
 
 SPLITS = {"Retrieval": 800, "Reasoning": 800, "Memory": 600}
@@ -121,10 +122,14 @@ class Wild(Task):
             yield draft
 
 
-def _solve(row: Row, clues: Clues) -> list[str] | None:
-    if row.columns(WildColumns)._context != row.split_context()[1]:
-        raise Unsolvable("its _context is not what its text gives")
-    return solve(row, clues)
+def _check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
+    split, _, place = row.cell.rpartition("/")[0].partition("/")
+    length = f"len{row.target_tokens}-" if row.target_tokens else ""
+    _, context, after = row.split_context()
+    yield from mismatches(row, task=split.lower(), _context=context)
+    if not (problem := row.columns(WildColumns).problem.strip()) or problem not in after:
+        yield "its problem is not in the prompt"
+    yield from check_task(row, recipe, place.removeprefix(length))
 
 
 def _from_upstream(split: str, number: int, record: Record) -> Record:
@@ -161,7 +166,7 @@ SUITE = dataclasses.replace(
     config_forms="default, with the splits Retrieval, Reasoning and Memory",
     parse=lambda config: (WildSettings, {}) if config == "default" else None,
     plan=Wild,
-    solve=_solve,
+    check=_check,
     upstream_form=UpstreamForm(
         list(SPLITS),
         ["problem", "answers", "images", "_context"],
