@@ -5,7 +5,16 @@ import os
 import platform
 from pathlib import Path
 
-SECTIONS = ("building", "scaling", "metrics", "mrcr_filter", "drawing", "ocr", "shortcuts")
+SECTIONS = (
+    "building",
+    "scaling",
+    "metrics",
+    "mrcr_filter",
+    "drawing",
+    "ocr",
+    "shortcuts",
+    "report",
+)
 
 
 def main() -> None:

@@ -25,12 +25,16 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def build_command(*arguments: object) -> tuple[float, float]:
-    """The seconds and peak megabytes of `longneedle build` in a process of its own (Linux)."""
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-c", _REPORT_PEAK, "build", *map(str, arguments), "--out", out]
-        start = time.perf_counter()
-        done = subprocess.run(command, capture_output=True, text=True)
-        elapsed = time.perf_counter() - start
+        return command_cost("build", *arguments, "--out", out)
+
+
+def command_cost(*arguments: object) -> tuple[float, float]:
+    """The seconds and peak megabytes of a command in a process of its own (Linux)."""
+    command = [sys.executable, "-c", _REPORT_PEAK, *map(str, arguments)]
+    start = time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True)
+    elapsed = time.perf_counter() - start
     if done.returncode:
         raise SystemExit(done.stderr)
     return elapsed, int(done.stdout.split()[-1]) / 1024

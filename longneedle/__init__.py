@@ -1,7 +1,7 @@
 """Long-context benchmarks as exact, reproducible Hugging Face datasets.
 
 Only the names exported here and by
-`longneedle.scoring` and `longneedle.authoring` are public.
+`longneedle.scoring`, `longneedle.models` and `longneedle.authoring` are public.
 """
 
 import importlib
@@ -17,17 +17,25 @@ if TYPE_CHECKING:
     from longneedle.building.publishing import push_to_hub
     from longneedle.building.rebuilding import rebuild
     from longneedle.building.verification import verify
+    from longneedle.evaluation.exporting import export
+    from longneedle.evaluation.report.writing import report
+    from longneedle.evaluation.results import Results
+    from longneedle.evaluation.runner import run
     from longneedle.evaluation.scores import score
 
 __all__ = [
     "Generator",
     "LongneedleError",
+    "Results",
     "__version__",
     "audit",
     "build",
+    "export",
     "generate",
     "push_to_hub",
     "rebuild",
+    "report",
+    "run",
     "score",
     "verify",
 ]
@@ -40,13 +48,17 @@ _MODULES = {
     "generate": "building.generating",
     "push_to_hub": "building.publishing",
     "rebuild": "building.rebuilding",
+    "Results": "evaluation.results",
+    "export": "evaluation.exporting",
+    "report": "evaluation.report.writing",
+    "run": "evaluation.runner",
     "score": "evaluation.scores",
     "verify": "building.verification",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("authoring", "scoring"):
+    if name in ("authoring", "models", "scoring"):
         return importlib.import_module(f"longneedle.{name}")
     if name not in _MODULES:
         raise AttributeError(f"module 'longneedle' has no attribute {name!r}")

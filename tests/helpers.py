@@ -105,6 +105,12 @@ def python(*arguments, env=None, cwd=None):
 
 def scored_row(score, **fields):
     """A made-up scored row. Fields that not every row has are its suite's columns."""
-    row = dict.fromkeys(ScoredRow.__struct_fields__) | {"status": "ok", "cluster": uuid4().hex}
+    row = dict.fromkeys(ScoredRow.__struct_fields__) | {
+        "suite": "",
+        "task": "",
+        "status": "ok",
+        "answered": True,
+        "cluster": uuid4().hex,
+    }
     extra = {name: fields.pop(name) for name in list(fields) if name not in row}
     return ScoredRow(**row | fields | {"score": score, "extra": extra})

@@ -4,11 +4,11 @@ import shutil
 import subprocess
 
 import pytest
-from helpers import prompt, python, stored_rows, write_jsonl
+from helpers import SMOLLM, prompt, python, stored_rows, write_jsonl
 from model_server import asked_text, completion
 
 import longneedle
-from longneedle.evaluation import export
+from longneedle.evaluation import exporting
 
 
 def lines(path):
@@ -37,7 +37,7 @@ def test_plain_and_ruler_jsonl(cli, dataset, tmp_path):
 def test_a_batch_is_split_and_its_output_scored(
     cli, dataset, tmp_path, monkeypatch, limit, value, files
 ):
-    monkeypatch.setattr(export, limit, value)
+    monkeypatch.setattr(exporting, limit, value)
     config, out = "niah_multivalue_1k", tmp_path / "batch"
     cli("export", dataset, config, "--format", "openai-batch", "--model", "m", "--out", out)
     assert len(list(out.iterdir())) == files
@@ -51,6 +51,11 @@ def test_a_batch_is_split_and_its_output_scored(
     output[0] |= {"response": None, "error": {"code": "batch_expired"}}
     result = longneedle.score(dataset, config, write_jsonl(tmp_path / "output.jsonl", output))
     assert (result["score"], result["statuses"]) == (5 / 6, {"failed": 1, "ok": 5})
+    retried = output[0] | {
+        "response": {"status_code": 200, "body": completion(prompt(requests[0]["body"]))[1]}
+    }
+    write_jsonl(tmp_path / "a_retry.jsonl", [retried])
+    assert longneedle.score(dataset, config, tmp_path / "*.jsonl")["statuses"] == {"ok": 6}
 
 
 @pytest.mark.parametrize(
@@ -132,3 +137,38 @@ def test_harness_inspect(cli, model, dataset, tmp_path):
     metrics = log["results"]["scores"][0]["metrics"]
     theirs = {name: metrics[name]["value"] for name in configs}
     assert theirs == our_scores(cli, model, dataset, tmp_path, configs)
+
+
+def test_harness_lm_eval_sends_whole_prompts_to_a_base_model(cli, model, dataset, tmp_path):
+    options = ["--format", "lm-eval", "--mode", "completion", "--out", tmp_path / "t"]
+    printed = cli("export", dataset, "niah_multivalue_2k", *options).out.splitlines()[-1]
+    harness(
+        printed.replace("MODEL", "openai-community/gpt2").replace("URL/v1", model.url).split(),
+        tmp_path / "t",
+    )
+    whole = {
+        prompt(row) + row["answer_prefix"] for row in stored_rows(dataset, "niah_multivalue_2k")
+    }
+    assert {"".join(request["prompt"]) for request in model.requests} == whole
+
+
+def test_harness_inspect_obeys_max_tokens(cli, model, dataset, tmp_path):
+    cli("export", dataset, "atc_2", "--format", "inspect", "--out", tmp_path / "t")
+    command = "inspect eval inspect_task.py --model openai-api/local/m --max-tokens 77".split()
+    harness(command, tmp_path / "t", LOCAL_API_KEY="x", LOCAL_BASE_URL=model.url)
+    assert {r.get("max_tokens") or r["max_completion_tokens"] for r in model.requests} == {77}
+
+
+def test_harness_kvpress(cli, dataset, tmp_path):
+    if not (interpreter := os.environ.get("KVPRESS_PYTHON")):
+        pytest.skip("needs KVPRESS_PYTHON, an interpreter that has kvpress")
+    options = ["--format", "kvpress", "--max-new-tokens", 24, "--out", tmp_path / "rows.jsonl"]
+    cli("export", dataset, "niah_multivalue_1k", *options)
+    script = f"""
+import json, kvpress, transformers
+pipe = transformers.pipeline("kv-press-text-generation", model="{SMOLLM}")
+row = json.loads(open("rows.jsonl").readline())
+given = {{name: row[name] for name in ("question", "answer_prefix", "max_new_tokens")}}
+reply = pipe(row["context"], press=kvpress.KnormPress(0.01), **given)["answer"]
+print(any(answer in reply for answer in row["answer"]))"""
+    assert harness([interpreter, "-c", script], tmp_path).strip() == "True"

@@ -1,24 +1,30 @@
 import csv
+import json
+import random
 import re
 import shutil
 
 import pytest
 from helpers import stored_rows, write_jsonl
-from model_server import completion
+from model_server import asked_text, completion
 
-HOSTILE = '=1+1 <script>document.title="run"</script><img src="//localhost/x">'
+import longneedle
+from longneedle.evaluation.report import browser
+
+HOSTILE = '=1+1 </script><script>document.title="run"</script><img src="//localhost/x">'
+ODD_NAME = "$\\bad$ <i>通义"
 
 
 @pytest.fixture
 def report(cli, model, dataset, tmp_path):
     """Two runs and a plain file of right answers."""
-    for name in ("tail", "$\\bad$ <i>"):
+    for name in ("tail", ODD_NAME):
         out = tmp_path / ("first" if name == "tail" else "second")
-        assert (
-            cli("run", dataset, "*", "--model", name, "--api-url", model.url, "--out", out).code
-            == 0
+        result = cli("run", dataset, "*", "--model", name, "--api-url", model.url, "--out", out)
+        assert result.code == 0
+        model.respond = lambda r: completion(
+            HOSTILE + (text := asked_text(r))[: len(text) // 2][-3000:]
         )
-        model.respond = lambda request: completion(HOSTILE)
     rows = stored_rows(dataset, "niah_multivalue_1k")
     right = [{"id": row["id"], "prediction": " ".join(row["answers"])} for row in rows]
     results = [
@@ -33,43 +39,111 @@ def report(cli, model, dataset, tmp_path):
 
 def test_the_report(report, cli, tmp_path):
     page = report.read_text(encoding="utf-8")
-    assert "<script" not in page and "<i>" not in page and "&lt;script&gt;" in page
-    assert all(address.startswith("data:") for address in re.findall('(?:src|href)="(.{5})', page))
-    for title in (
-        "ATC (en) by needle",
-        "score by bin",
-        "by font size",
-        "by compression",
-        "single (en): tail",
-    ):
+    assert page.count("<script") == 2 and "<i>" not in page
+    assert all(re.match("data:|#", address) for address in re.findall('(?:src|href)="(.{5})', page))
+    for title in ("ATC (en) by needle", "score by bin", "by font size", "by compression"):
         assert re.search(f'alt="[^"]*{re.escape(title)}', page)
-    assert "effective length" in page and "not comparable" in page and "generator:1" in page
-    assert len(list((tmp_path / "plots").glob("*.png"))) == page.count("<img ")
+    assert (
+        "effective length" in page and "not comparable" in page and "Tokenizer: cl100k_base" in page
+    )
+    assert len(list((tmp_path / "plots").glob("*.png"))) == page.count("<img ") + page.count(
+        'class="heat"'
+    )
 
     def table(name):
         with (tmp_path / "tables" / name).open(encoding="utf-8-sig", newline="") as file:
             return list(csv.DictReader(file))
 
-    assert table("rows.csv")[0]["prediction"] == f"'{HOSTILE}"
+    assert table("rows.csv")[0]["prediction"].startswith(f"'{HOSTILE}")
     [gap] = [line for line in table("differences.csv") if line["model"] == "oracle"]
-    assert (gap["difference"], gap["rows"]) == ("1.0", "6") and 0 < float(gap["low"]) < 1
+    assert gap["rows"] == "6" and float(gap["low"]) < float(gap["difference"]) > 0
     assert "add --dataset" in cli("report", tmp_path / "oracle.jsonl", "--out", report).err
     assert (
         "not a report" in cli("report", tmp_path / "first", "--out", tmp_path / "oracle.jsonl").err
     )
 
 
-def test_the_report_in_a_browser(request):
-    playwright = pytest.importorskip("playwright.sync_api", reason="needs the benchmarks extra")
+def reader(skill):
+    """A model that finds the needle with a chance that falls with the length."""
+
+    def read(messages):
+        text = messages[0]["content"]
+        return text if random.Random(f"{skill}{text}").random() < skill(len(text)) else "no idea"
+
+    return read
+
+
+def test_models_are_ranked_on_the_rows_that_they_share(tmp_path):
+    rows = longneedle.generate(
+        "ruler", ["niah_single_2_1k", "niah_single_2_2k", "niah_single_2_16k"], samples=60
+    )
+    better = longneedle.run(rows, model=reader(lambda size: size < 10_000))
+    worse = longneedle.run(rows, "*_[12]k", model=reader(lambda size: 0.8))
+    assert worse.summary["score"] > better.summary["score"]
+    page = longneedle.report({"worse": worse, "better": better}, tmp_path / "r.html").read_text(
+        "utf-8"
+    )
+    verdict = page[page.index('id="verdict"') : page.index("</section>")]
+    assert "better is better than worse" in verdict and "on 120 shared rows" in verdict
+    assert "answered different rows" in verdict and "16k (not run)" in verdict
+    assert re.findall("<th>([0-9]+k)</th>", page)[:3] == ["1k", "2k", "16k"]
+
+
+def test_a_page_that_leaves_rows_out_keeps_every_failing_cell(dataset, tmp_path, monkeypatch):
+    monkeypatch.setattr(browser, "_MOST_ROWS", 20)
+    results = longneedle.run(dataset, "single_en_4k", model=lambda m: m[0]["content"][1500:])
+    page = longneedle.report(results, tmp_path / "r.html").read_text("utf-8")
+    data = json.loads(re.search('id="data">(.*?)</script>', page)[1])
+    failed = set(results.to_pandas().query("score < 1")["id"])
+    assert len(failed) > 5 and failed <= {row["id"] for row in data["rows"]}
+    assert len(data["rows"]) < data["total"] == 44
+
+
+def test_the_report_in_a_browser(request, dataset, tmp_path):
+    playwright = pytest.importorskip("playwright.sync_api", reason="needs playwright")
     if not shutil.which("chromium"):
         pytest.skip("needs chromium on the PATH")
     report, events = request.getfixturevalue("report"), []
+
+    def wrong_in(run):
+        replies = {
+            r["id"]: r["prediction"]
+            for r in map(json.loads, (tmp_path / run / "replies.jsonl").open(encoding="utf-8"))
+        }
+        ids = [key for key in replies if key.startswith("single")]
+        return {
+            key
+            for key in ids
+            if not longneedle.score(dataset, "single_en_4k", {key: replies[key]})["score"]
+        }
+
     with playwright.sync_playwright() as driver:
         tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         for kind in ("console", "pageerror", "request"):
             tab.on(kind, lambda event: events.append(getattr(event, "url", event)))
         tab.goto(report.as_uri())
-        tab.click("summary")
-        assert HOSTILE in tab.inner_text("details") and tab.title() != "run"
+        tab.locator("details:has(summary:text-is('single (en)'))").evaluate(
+            "node => node.open = true"
+        )
+        tab.locator('[data-task=single][data-depth="90"] [data-length="2000"]').first.click()
+        assert tab.locator("article h3").all_inner_texts() == ["single_en_4k/len2000-depth90/0"]
+        [row] = [r for r in stored_rows(dataset, "single_en_4k") if "len2000-depth90" in r["id"]]
+        assert tab.inner_text("article mark") == row["needles"][0]["text"]
+        assert HOSTILE in tab.inner_text("article") and tab.title() != "run"
+        tab.click("button[type=reset]")
+        for name, label in (("task", "single"), ("wrong", ODD_NAME), ("right", "tail")):
+            tab.select_option(f"[name={name}]", label=label)
+        regressions = wrong_in("second") - wrong_in("first")
+        assert set(tab.locator("article h3").all_inner_texts()) == regressions != set()
+        for label, start in (
+            ("Save CSV", b"\xef\xbb\xbf"),
+            ("Save PNG", b"\x89PNG"),
+            ("Save SVG", b"<?xml"),
+        ):
+            with tab.expect_download() as saved:
+                tab.locator(f"button:text-is('{label}')").first.click()
+            assert saved.value.path().read_bytes().startswith(start)
+        tab.set_viewport_size({"width": 390, "height": 800})
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 390
         assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         assert events == [report.as_uri()]

@@ -43,7 +43,7 @@ def test_a_run_is_scored_and_resumed(run, model, dataset, tmp_path):
         )
     assert 0.2 < expected < 0.5
     assert "model='m'" in run("single_en_4k", "--model", "another").err
-    assert "other rows" in run("atc_2").err
+    assert run("atc_2").code == 0 and len(model.requests) == 48
 
 
 def test_limit_spreads_over_the_grid(dataset):
@@ -120,10 +120,11 @@ def test_every_fault_is_recorded_as_what_it_is(run, model, dataset, tmp_path):
         (lambda: (200, b"{not json", {}), "failed"),
         (lambda: completion(None), "failed"),
         (lambda: (400, {"error": {"message": "Over the maximum context length."}}, {}), "too_long"),
-        (lambda: completion(None, "length"), "cut_off"),
+        (lambda: completion("x", "length"), "cut_off"),
         (lambda: completion("half an emoji \ud83d", prompt_tokens=100), "ok"),
     ]
     rows = stored_rows(dataset, "single_en_4k")
+    rows = rows[::-1]  # The longest, since a refusal keeps longer rows from being sent.
     planned = {prompt(row): fault for row, (fault, _) in zip(rows, faults, strict=False)}
     model.respond = lambda request: planned.get(asked_text(request), lambda: completion("x"))()
     result = run("single_en_4k", "--retries", 1, "--timeout", 1, "--api-key", "sk-secret")

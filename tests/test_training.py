@@ -3,7 +3,7 @@ from helpers import build_verified, prompt
 
 import longneedle
 from longneedle.core.rows import Row
-from longneedle.evaluation.scores import score_row
+from longneedle.evaluation.judging import score_row
 
 
 @pytest.mark.parametrize(

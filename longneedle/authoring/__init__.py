@@ -1,6 +1,7 @@
 """All that a suite or a metric is written with. docs/authoring.md is the guide."""
 
 from longneedle.authoring.checks import mismatches, room_for_gold, scored_by
+from longneedle.authoring.distractors import values_like_the_answer
 from longneedle.authoring.haystacks import (
     HAYSTACK_HELP,
     inline_padding,
@@ -45,7 +46,6 @@ from longneedle.scoring.aggregate import (
     Figure,
     Summary,
     grouped,
-    length_curve,
     mean,
     mean_of,
     means_by,
@@ -60,6 +60,7 @@ from longneedle.scoring.builtin import (
     MRCR_SCORE,
     ROUGE_L,
 )
+from longneedle.scoring.effective_length import length_curve
 from longneedle.scoring.metric import Metric
 from longneedle.sources.files import file_sha256, read_text, suffix_of
 from longneedle.sources.official import Pin
@@ -218,5 +219,6 @@ __all__ = [
     "themed_sentences",
     "themes",
     "too_short",
+    "values_like_the_answer",
     "with_inserted",
 ]

@@ -79,7 +79,7 @@ class NeedleGrid(GridTask[GridCell], Generic[SettingsT]):
         room = self.settings.max_new_tokens or room_for_gold(
             _REPLY_ROOM, self.haystack.tokenizer, metric, answers
         )
-        budget = cell.length - room - self.haystack.tokenizer.count(answer_prefix)
+        budget = cell.length - self.headroom - room - self.haystack.tokenizer.count(answer_prefix)
         start = self.haystack.draw_start(self.stream("filler", sample))
         padding = inline_padding(self.settings.language)
         return Draft(

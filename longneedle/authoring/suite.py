@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from longneedle.authoring.distractors import values_like_the_answer
 from longneedle.authoring.haystacks import HAYSTACK_HELP
 from longneedle.authoring.length_bases import Clues, LengthBasis
 from longneedle.authoring.needle_grid import GridSettings, NeedleGrid, RowFunction
@@ -62,6 +63,8 @@ class Suite:
     check: Callable[[Row, Recipe, Clues], Iterable[str]] | None = None
     summarize: Callable[[Sequence[ScoredRow]], Summary] | None = None
     cluster: Callable[[BriefRow], str] = cluster_by_needles
+    # What a model that was misled would answer, for a row's flags.
+    distractor_values: Callable[[BriefRow], Sequence[str]] = values_like_the_answer
     # The newest generator version of the configs that match each glob. The others are at 1.
     versions: Mapping[str, int] = field(default_factory=dict)
     # The `text_version` of version 1, 2 and so on. Later versions keep the last.

@@ -69,6 +69,7 @@ class Task(ABC):
     columns_differ = False  # If so, a row may leave out a group of `columns`, which is then null.
     length_basis: LengthBasis | None = None
     slack: int = SLACK  # How far a row may fall short of its budget.
+    headroom = 0  # What it leaves free of each length, as the recipe asks.
     clues: Clues = MappingProxyType({})  # The task's wording, for the solver. Never an answer.
 
     @abstractmethod
@@ -94,7 +95,7 @@ class GridTask(Task, Generic[CellT]):
     def __init__(
         self, setup: Setup, settings: Settings, task: str, cells: Sequence[CellT], samples: int
     ) -> None:
-        self.cells, self.task = cells, task
+        self.cells, self.task, self.headroom = cells, task, setup.recipe.headroom
         self.splits = {settings.split: len(cells) * (setup.recipe.samples or samples)}
         self._key = (setup.recipe.seed, settings.split, setup.recipe.suite, task)
 

@@ -10,7 +10,7 @@ import msgspec
 from longneedle.authoring.tasks import Draft, Task
 from longneedle.core.columns import Record, Schema, schema_of
 from longneedle.core.errors import LongneedleError, brief
-from longneedle.core.rows import COMMON_SCHEMA, Completion, Row, RowId
+from longneedle.core.rows import COMMON_SCHEMA, GoldReply, Row, RowId
 from longneedle.render.drawn_rows import DRAWN_SCHEMA, lay_out, page_images
 from longneedle.render.faces import versions
 from longneedle.render.layout import Layout
@@ -37,7 +37,7 @@ class TextRows:
             raise LongneedleError(f"{suite} declares {taken.pop()}, a column that every row has.")
         self.schema = COMMON_SCHEMA | self._own
         if "train" in task.splits:
-            self.schema |= schema_of(Completion)
+            self.schema |= schema_of(GoldReply)
 
     def records(self, split: str, start: int, stop: int) -> Iterator[Record]:
         return (row.to_record() for row, _ in self._rows(split, start, stop))

@@ -8,6 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from longneedle.authoring.build_state import BuildCache
 from longneedle.authoring.suite import Suite
 from longneedle.building.planning import Plan, plan_configs
@@ -52,8 +54,8 @@ def generate(
     """The rows of configs (names or globs) as one `datasets.Dataset`, or an `IterableDataset`.
 
     Options are `seed`, `samples`, `tokenizer`, `chat_template`, `official`, `images`, `sources`,
-    `licences`, `name` and `generator_version`. Any other keyword is a setting, as `--set` gives
-    it. Several splits give a dict of them.
+    `licences`, `name`, `headroom` and `generator_version`. Any other keyword is a setting, as
+    `--set` gives it. Several splits give a dict of them.
     """
     import datasets
 
@@ -116,8 +118,11 @@ def _materialised(records: _SplitRecords) -> Any:
     with pa.OSFile(path, "wb") as file, pa.ipc.new_stream(file, schema) as writer:
         for table in batches(records(), schema, digests):
             writer.write_table(table)
+    entries = {plan.name: plan.entry for plan in records.plans}
     return datasets.Dataset(
         datasets.table.MemoryMappedTable.from_file(path),
+        # So that scores of these rows can name their sources and tokenizer.
+        info=datasets.DatasetInfo(msgspec.json.encode(entries).decode()),
         split=datasets.NamedSplit(records.split),
         fingerprint=content_hash(digests),
     )

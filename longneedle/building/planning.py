@@ -158,7 +158,14 @@ def plan_config(suite: Suite, config: str, options: Options, cache: BuildCache) 
                 "Ask for the config that spells it, or add --name."
             )
     recipe = Recipe(
-        suite.name, config, options.seed, options.samples, options.official, images, overrides
+        suite.name,
+        config,
+        options.seed,
+        options.samples,
+        options.official,
+        images,
+        overrides,
+        options.headroom,
     )
     setup = _setup(suite, name, recipe, options, cache)
     style = {key: value for key, value in overrides.items() if _is_style(key)}
@@ -169,6 +176,8 @@ def plan_config(suite: Suite, config: str, options: Options, cache: BuildCache) 
             raise LongneedleError(
                 f"{name} would have {size:,} rows, and the limit is {MAX_ROWS:,}. Lower --samples."
             )
+        if options.headroom != task.headroom and task.length_basis:
+            raise LongneedleError(f"The rows of {name} cannot be cut. Drop --headroom.")
         if images:
             rows: TextRows = DrawnRows(suite.name, name, task, style, setup.tokenizer.load())
         else:

@@ -87,6 +87,7 @@ def plan_again(
         images=recipe.images,
         sources=books | {key: path for key, path in sources.items() if key in from_files},
         name=name,
+        headroom=recipe.headroom,
         settings=recipe.settings,
     )
     plan = plan_config(suite, recipe.config, options, cache)

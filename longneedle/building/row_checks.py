@@ -102,8 +102,9 @@ class RowChecker:
         elif tokenizer and basis:
             recounted = msgspec.structs.replace(row, n_tokens=n_tokens)
             used = basis.measure(recounted, tokenizer, self.entry.clues)
-            if used is not None and not 0 <= row.target_tokens - used <= self.entry.slack:
-                yield f"it spends {used} tokens of a budget of {row.target_tokens}"
+            budget = row.target_tokens - self.entry.recipe.headroom
+            if used is not None and not 0 <= budget - used <= self.entry.slack:
+                yield f"it spends {used} tokens of a budget of {budget}"
 
     def _gold_problems(self, row: Row) -> Iterator[str]:
         if not (metric := METRICS.get(row.metric) if self.suite else METRICS.find(row.metric)):

@@ -19,7 +19,7 @@ def named(pairs: list[tuple[str, str]], flag: str) -> dict[str, str]:
     return values
 
 
-def _options(args: Namespace) -> dict[str, Any]:
+def recipe_options(args: Namespace) -> dict[str, Any]:
     return {
         "seed": args.seed,
         "samples": args.samples,
@@ -31,6 +31,7 @@ def _options(args: Namespace) -> dict[str, Any]:
         "licences": named(args.licence, "--licence"),
         "settings": named(args.set, "--set"),
         "name": args.name,
+        "headroom": args.headroom,
         "generator_version": args.generator_version,
     }
 
@@ -78,7 +79,7 @@ def show(args: Namespace) -> None:
 
     if is_glob(args.config):
         raise LongneedleError(f"`show` takes one config, not the glob {args.config!r}.")
-    [plan] = plan_configs(args.suite, [args.config], Options(**_options(args)))
+    [plan] = plan_configs(args.suite, [args.config], Options(**recipe_options(args)))
     row = Row.from_record(plan.record(args.index))
     print(format_row(row, args.full))
     if plan.entry.recipe.images:
@@ -102,7 +103,9 @@ def build(args: Namespace) -> None:
         "ray_address": args.ray_address,
         "audit": args.audit,
     }
-    print_built(longneedle.build(args.suite, args.configs, out=args.out, **how, **_options(args)))
+    print_built(
+        longneedle.build(args.suite, args.configs, out=args.out, **how, **recipe_options(args))
+    )
 
 
 def rebuild(args: Namespace) -> None:

@@ -1,76 +1,112 @@
-"""Commands that judge a model."""
+"""Commands that judge a model. Each imports what it needs when it runs."""
 
+import contextlib
 import json
+import sys
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
 
-from longneedle.core.rows import BriefRow
+from longneedle.cli.dataset_commands import named, recipe_options
+from longneedle.cli.score_view import print_scores
+from longneedle.core.errors import LongneedleError, require
+
+_LONGEST_BY_DEFAULT = 128 * 1024
 
 
-def _line(figure: dict[str, Any], indent: int = 0) -> str:
-    interval = f"[{figure['low']:.1%}, {figure['high']:.1%}]"
-    label = " " * indent + figure["label"]
-    return f"{label:30} {figure['score']:7.2%}  {interval:18} n={figure['rows']:,}"
-
-
-def _print_scores(result: dict[str, Any]) -> None:
-    for figure in result["configs"].values():
-        print(_line(figure))
-    for name, summary in result["suites"].items():
-        print(f"\n{name} (95% intervals)")
-        for figure in summary["figures"]:
-            print(_line(figure, 2))
-        if summary["effective_length"]:
-            print(f"  effective length: {summary['effective_length']}")
-        for curve in summary["curves"]:
-            if len(curve["points"]) > 1:
-                print(f"  {curve['title']}", *(_line(p, 4) for p in curve["points"]), sep="\n")
-        for note in summary["notes"]:
-            print(f"  {note}")
-    print("", *result["notes"], f"signature: {result['signature']}", sep="\n")
-
-
-def _request(args: Namespace) -> Any:
-    from longneedle.evaluation.requests import RequestSettings
+def _extra(args: Namespace) -> dict[str, Any]:
     from longneedle.sources.records import parse_json
 
-    extra = parse_json(args.extra, dict[str, Any], "--extra")
-    return RequestSettings(args.model, args.mode, args.text_only, args.max_new_tokens, extra)
+    return parse_json(args.extra, dict[str, Any], "--extra")
+
+
+def _asking(args: Namespace) -> dict[str, Any]:
+    return {
+        name: getattr(args, name)
+        for name in ("text_only", "max_new_tokens", "prefill", "join_user_turns")
+    }
+
+
+def _model(args: Namespace, name: str, api_url: str | None) -> Any:
+    from longneedle import models
+
+    template: dict[str, Any] = named(args.template_option, "--template-option")
+    for key, text in template.items():
+        with contextlib.suppress(ValueError):
+            template[key] = json.loads(text.lower() if text in ("True", "False") else text)
+    if api_url is None:
+        if args.stream or _extra(args):
+            raise LongneedleError("--stream and --extra are for a server. Add --api-url.")
+        return models.Transformers(
+            name, mode=args.mode, window=args.window, template_options=template
+        )
+    return models.OpenAI(
+        name,
+        api_url,
+        api_key=args.api_key,
+        mode=args.mode,
+        extra=_extra(args),
+        template_options=template,
+        stream=args.stream,
+        concurrency=args.concurrency,
+        retries=args.retries,
+        timeout=args.timeout,
+    )
+
+
+def _run(args: Namespace, model: Any, dataset: Any, configs: list[str], out: Any) -> int:
+    from longneedle.evaluation.asking import Asking
+    from longneedle.evaluation.costs import cost_lines
+    from longneedle.evaluation.runner import prepare, run_job
+    from longneedle.evaluation.scores import results_of_run
+    from longneedle.models.base import ModelDown
+
+    job = prepare(dataset, configs, model, Asking(**_asking(args)), out, args.limit)
+    if args.dry_run:
+        window = args.window or getattr(model, "window", None)
+        print(*cost_lines(job, window, args.price), sep="\n")
+        return 0
+    try:
+        run_job(job, args.window)
+    except ModelDown as error:
+        print(f"longneedle: error: {error}", file=sys.stderr)
+    results = results_of_run(job.folder, list(job.run.configs))
+    print_scores(results.summary)
+    if others := len(job.folder.run().configs) - len(job.run.configs):
+        print(f"{out} holds {others} more configs. `longneedle report` shows them all together.")
+    return 1 if results.statuses()["failed"] else 0
 
 
 def run(args: Namespace) -> int:
-    """Run a model behind an OpenAI-compatible endpoint. Exits 1 if requests failed."""
-    from longneedle.evaluation.datasets import open_dataset
-    from longneedle.evaluation.endpoint import Endpoint
-    from longneedle.evaluation.runner import prepare, run_job
-
-    request = _request(args)
-    job = prepare(open_dataset(args.dataset), args.configs, request, args.out, args.limit)
-    if args.dry_run:
-        pending = job.pending(job.folder.replies())
-        for config in job.run.configs:
-            print(f"{config}: {_cost([row for row in pending if row.config == config], request)}")
-        print(f"in all: {_cost(pending, request)}")
-        return 0
-    endpoint = Endpoint(args.api_url, args.api_key, request, args.timeout, args.retries)
-    scored = run_job(job, endpoint, args.concurrency)
-    _print_scores(scored.as_dict())
-    return 1 if scored.statuses()["failed"] else 0
+    """Run a model, behind an endpoint or with transformers. Exits 1 if requests failed."""
+    return _run(args, _model(args, args.model, args.api_url), args.dataset, args.configs, args.out)
 
 
-def _cost(rows: list[BriefRow], request: Any) -> str:
-    from longneedle.render.drawn_rows import drawing_of
+def evaluate(args: Namespace) -> int:
+    """Build a dataset for a model, run the model on it, and write the report."""
+    import longneedle
+    from longneedle.building.planning import config_names
+    from longneedle.building.registry import SUITES
+    from longneedle.evaluation.model_fit import configs_within, options_for
 
-    drawings = list(filter(None, map(drawing_of, rows)))
-    replies = sum(map(request.reply_room, rows))
-    prompts = f"{sum(row.n_tokens or 0 for row in rows):,} prompt tokens"
-    if uncounted := sum(row.n_tokens is None for row in rows):
-        prompts += f" (and {uncounted:,} rows built with no tokenizer)"
-    if not request.text_only and (pages := sum(each.n_pages for each in drawings)):
-        visual = sum(each.visual_tokens for each in drawings)
-        prompts += f" as text, sent as {pages:,} pages of about {visual:,} visual tokens"
-    return f"{len(rows):,} rows, {prompts}, up to {replies:,} reply tokens"
+    require("matplotlib", "report")
+    suite, out = SUITES.get(args.suite), Path(args.out)
+    config_names(suite, args.configs)  # A wrong name is refused before the model is loaded.
+    model = _model(args, args.model, args.api_url)
+    longest = args.window or getattr(model, "window", None) or _LONGEST_BY_DEFAULT
+    # A suite's own names are given as a glob, which leaves out those that lack a source.
+    configs = args.configs or [f"[{c[0]}]{c[1:]}" for c in configs_within(suite, longest)]
+    if not configs:
+        raise LongneedleError(
+            f"No listed config of {suite.name} fits {longest:,} tokens. Name one."
+        )
+    options = options_for(model, recipe_options(args))
+    built = longneedle.build(suite, configs, out=out / "dataset", workers=args.workers, **options)
+    code = _run(args, model, out / "dataset", list(built), out / "run")
+    if not args.dry_run:
+        longneedle.report(out / "run", out / "report.html")
+        print(f"Wrote {out / 'report.html'}")
+    return code
 
 
 def score(args: Namespace) -> None:
@@ -83,19 +119,32 @@ def score(args: Namespace) -> None:
     if args.json:
         print(json.dumps(result, indent=1))
     else:
-        _print_scores(result)
+        print_scores(result)
 
 
 def report(args: Namespace) -> None:
-    """Write one HTML page of scores, heat maps and failed rows."""
-    from longneedle.evaluation.report import write_report
+    """Write one HTML page: the verdict, curves, heat maps and every model's replies."""
+    import longneedle
 
-    write_report(args.runs, Path(args.out), args.dataset, args.plots, args.plot_format, args.tables)
+    saved: dict[str, Any] = {
+        "plots": args.plots,
+        "plot_format": args.plot_format,
+        "tables": args.tables,
+    }
+    longneedle.report(args.runs, args.out, dataset=args.dataset, **saved)
     print(f"Wrote {args.out}")
 
 
 def export(args: Namespace) -> None:
     """Write configs in another tool's format."""
-    from longneedle.evaluation.export import export
+    import longneedle
 
-    print(export(args.dataset, args.configs, args.format, args.out, _request(args)))
+    request: dict[str, Any] = {
+        "model": args.model,
+        "mode": args.mode,
+        "extra": _extra(args),
+        **_asking(args),
+    }
+    print(
+        longneedle.export(args.dataset, args.configs, format=args.format, out=args.out, **request)
+    )

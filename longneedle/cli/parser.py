@@ -48,6 +48,13 @@ def _add_recipe(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--generator-version", type=_count, metavar="N", help="make the rows of an earlier version"
     )
+    parser.add_argument(
+        "--headroom",
+        type=partial(_count, least=0),
+        default=0,
+        metavar="N",
+        help="leave N tokens of each length free, for a server's template",
+    )
     parser.add_argument("--name", metavar="CONFIG", help="store the config under this name")
 
 
@@ -74,12 +81,58 @@ def _add_request(parser: argparse.ArgumentParser) -> None:
         default="chat",
         help="completion is for base models, and ends the prompt with answer_prefix",
     )
+    parser.add_argument(
+        "--prefill", action="store_true", help="open the model's turn with answer_prefix"
+    )
+    parser.add_argument(
+        "--join-user-turns", action="store_true", help="for templates that want turns to alternate"
+    )
     parser.add_argument("--text-only", action="store_true", help="send a drawn row's text form")
     parser.add_argument(
         "--max-new-tokens", type=_count, metavar="N", help="the reply budget; default: the row's"
     )
     parser.add_argument(
         "--extra", default="{}", metavar="JSON", help="more request fields; null removes one"
+    )
+
+
+def _tokens(text: str) -> int:
+    if not (number := re.fullmatch("([1-9][0-9]{0,14})([km]?)", text.lower())):
+        raise argparse.ArgumentTypeError(f"{text!r} must be a number of tokens, like 8192 or 128k")
+    return int(number[1]) * 1024 ** " km".index(number[2] or " ")
+
+
+def _price(text: str) -> tuple[float, float]:
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+(,[0-9]*\.?[0-9]+)?", text):
+        raise argparse.ArgumentTypeError(f"{text!r} must be like 1.25 or 1.25,10")
+    prices = list(map(float, text.split(",")))
+    return prices[0], prices[-1]
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", required=True, metavar="M", help="without --api-url, a transformers model"
+    )
+    parser.add_argument("--api-url", metavar="URL", help="usually ends in /v1")
+    parser.add_argument("--api-key", metavar="K", help="default: OPENAI_API_KEY; never stored")
+    _add_request(parser)
+    _add_pairs(
+        parser, "--template-option", metavar="KEY=VALUE", help="such as enable_thinking=false"
+    )
+    parser.add_argument(
+        "--window", type=_tokens, metavar="N", help="skip rows that need more; 1k is 1,024"
+    )
+    parser.add_argument(
+        "--stream", action="store_true", help="for gateways that cut silent requests"
+    )
+    parser.add_argument("--concurrency", type=_count, default=8, metavar="N", help="default: 8")
+    parser.add_argument(
+        "--retries", type=partial(_count, least=0), default=4, metavar="N", help="default: 4"
+    )
+    parser.add_argument("--timeout", type=_count, default=600, metavar="S", help="default: 600")
+    parser.add_argument("--dry-run", action="store_true", help="only count what would be sent")
+    parser.add_argument(
+        "--price", type=_price, metavar="IN[,OUT]", help="of a million tokens, for --dry-run"
     )
 
 
@@ -159,18 +212,25 @@ def make_parser() -> argparse.ArgumentParser:
 
     command = add("run", evaluation_commands.run)
     _add_selection(command)
-    command.add_argument("--model", required=True, metavar="M")
-    command.add_argument("--api-url", required=True, metavar="URL", help="usually ends in /v1")
+    _add_model(command)
     command.add_argument("--out", required=True, metavar="RUN", help="the run folder")
-    command.add_argument("--api-key", metavar="K", help="default: OPENAI_API_KEY; never stored")
     command.add_argument("--limit", type=_count, metavar="N", help="rows of each config")
-    _add_request(command)
-    command.add_argument("--concurrency", type=_count, default=8, metavar="N", help="default: 8")
+
+    command = add("eval", evaluation_commands.evaluate)
+    command.add_argument("suite", metavar="SUITE")
     command.add_argument(
-        "--retries", type=partial(_count, least=0), default=4, metavar="N", help="default: 4"
+        "configs",
+        nargs="*",
+        metavar="CONFIG|GLOB",
+        help="default: all that fit the window, or 128k",
     )
-    command.add_argument("--timeout", type=_count, default=600, metavar="S", help="default: 600")
-    command.add_argument("--dry-run", action="store_true", help="only count what would be sent")
+    _add_model(command)
+    command.add_argument(
+        "--out", required=True, metavar="DIR", help="for dataset/, run/ and report.html"
+    )
+    command.add_argument("--limit", type=_count, metavar="N", help="rows of each config")
+    command.add_argument("--workers", type=int, metavar="N", help="processes for the build")
+    _add_recipe(command)
 
     command = add("score", evaluation_commands.score)
     _add_selection(command)
@@ -188,7 +248,9 @@ def make_parser() -> argparse.ArgumentParser:
 
     command = add("export", evaluation_commands.export)
     _add_selection(command)
-    formats = "jsonl, ruler, openai-batch, lm-eval, inspect, or a suite's own: see `list SUITE`"
+    formats = (
+        "jsonl, ruler, kvpress, openai-batch, lm-eval, inspect, or a suite's own: see `list SUITE`"
+    )
     command.add_argument("--format", required=True, metavar="F", help=formats)
     command.add_argument("--out", required=True, metavar="PATH", help="a new file or folder")
     command.add_argument("--model", default="", metavar="M", help="for openai-batch")

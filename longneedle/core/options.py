@@ -23,6 +23,7 @@ class Recipe(msgspec.Struct, frozen=True):
     official: bool = False
     images: bool = False
     settings: dict[str, Any] = {}
+    headroom: int = 0  # Tokens of each length that are left free.
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Options:
     licences: Mapping[str, str] = field(default_factory=dict)
     name: str | None = None
     generator_version: int | None = None
+    headroom: int = 0
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -45,6 +47,8 @@ class Options:
         samples = self.samples
         if samples is not None and (type(samples) is not int or not 1 <= samples <= MAX_ROWS):
             raise LongneedleError(f"--samples must be from 1 to {MAX_ROWS:,}, not {samples!r}.")
+        if type(self.headroom) is not int or self.headroom < 0:
+            raise LongneedleError(f"--headroom must be 0 or more tokens, not {self.headroom!r}.")
         version = self.generator_version
         if version is not None and (type(version) is not int or version < 1):
             raise LongneedleError(f"--generator-version must be 1 or more, not {version!r}.")

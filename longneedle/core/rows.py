@@ -12,7 +12,8 @@ from longneedle.core.errors import LongneedleError, brief
 ColumnsT = TypeVar("ColumnsT", bound=msgspec.Struct)
 RowT = TypeVar("RowT", bound="BriefRow")
 NeedleRole = Literal["target", "distractor"]
-Status = Literal["ok", "cut_off", "too_long", "failed", "missing"]
+_LONG_COLUMNS, _LONG_TEXT = ("messages", "images", "segments"), 10_000
+Status = Literal["ok", "cut_off", "too_long", "failed", "filtered", "missing"]
 
 
 class Message(TypedDict):
@@ -52,7 +53,7 @@ class Transcript(Columns, frozen=True):
     segments: Segments | None = None
 
 
-class Completion(Columns, frozen=True):
+class GoldReply(Columns, frozen=True):
     """The gold reply, in the train split."""
 
     completion: list[Message] | None = None
@@ -153,6 +154,17 @@ class BriefRow(msgspec.Struct, frozen=True, kw_only=True):
 class Row(BriefRow, frozen=True, kw_only=True):
     messages: list[Message]
 
+    def without_long_columns(self) -> BriefRow:
+        fields: dict[str, Any] = {name: getattr(self, name) for name in BriefRow.__struct_fields__}
+        short = {
+            name: value
+            for name, value in self.extra.items()
+            if name not in _LONG_COLUMNS
+            and not (isinstance(value, str) and len(value) > _LONG_TEXT)
+        }
+        fields["extra"] = short
+        return BriefRow(**fields)
+
     def split_context(self) -> tuple[str, str, str]:
         """The text before the long context, the context, and the text after it."""
         if not (span := self.context_span):
@@ -171,6 +183,8 @@ class ScoredRow(BriefRow, frozen=True, kw_only=True):
     status: Status
     detail: str
     score: float
+    answered: bool  # If not, the row is not measured.
+    flags: tuple[str, ...]
 
 
 def _common_schema() -> Schema:
@@ -187,7 +201,5 @@ COMMON_SCHEMA = _common_schema()
 def long_columns(schema: Schema) -> list[str]:
     """The columns that a `BriefRow` leaves out."""
     return [
-        name
-        for name, kind in schema.items()
-        if kind == "large_string" or name in ("messages", "images", "segments")
+        name for name, kind in schema.items() if kind == "large_string" or name in _LONG_COLUMNS
     ]

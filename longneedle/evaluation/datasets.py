@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import msgspec
 
@@ -10,13 +11,16 @@ from longneedle.core.columns import Record
 from longneedle.core.errors import LongneedleError, brief
 from longneedle.core.hashing import sha256
 from longneedle.core.options import Recipe
+from longneedle.evaluation.memory import DatasetInMemory
 from longneedle.sources.licences import UNSTATED, SourceRecord
 from longneedle.store.hub import HubFiles
 from longneedle.store.manifest import Entry, Manifest
 from longneedle.store.reading import NoManifest, StoredDataset
 
 
-def open_dataset(address: str | os.PathLike[str]) -> StoredDataset:
+def open_dataset(address: Any) -> StoredDataset:
+    if not isinstance(address, str | os.PathLike):
+        return DatasetInMemory(address)
     try:
         return StoredDataset(address)
     except NoManifest as error:

@@ -8,6 +8,7 @@ from longneedle import scoring
 from longneedle.core.columns import Record
 from longneedle.core.rows import Row
 from longneedle.evaluation.selection import Selection, write_jsonl
+from longneedle.models.wire import path_of, wire_messages
 from longneedle.store.manifest import signature
 from longneedle.store.metric_modules import module_files
 
@@ -52,12 +53,12 @@ def _start_folder(out: Path, script: str) -> None:
 
 def _scoring_columns(selection: Selection, row: Row) -> Record:
     columns = {name: getattr(row, name) for name in ("id", "answers", "metric", "metric_kwargs")}
-    return columns | {"max_new_tokens": selection.request.reply_room(row)}
+    return columns | {"max_new_tokens": selection.asking.reply_room(row)}
 
 
 def write_lm_eval(selection: Selection, out: Path) -> str:
     _start_folder(out, "lm_eval_task.py")
-    chat, widest = selection.request.mode == "chat", 0
+    chat, widest = selection.mode == "chat", 0
     for name, entry in selection.entries.items():
         sizes: list[tuple[int, int]] = []
         write_jsonl(_lm_eval_documents(selection, name, sizes), out / f"{name}.jsonl")
@@ -70,7 +71,9 @@ def write_lm_eval(selection: Selection, out: Path) -> str:
         widest = max(widest, window)
     return (
         f"lm_eval --model local-{'chat-' if chat else ''}completions "
-        f"--model_args model=MODEL,base_url=URL/v1{selection.request.path},max_length={widest} "
+        f"--model_args model=MODEL,base_url=URL/v1{path_of(selection.mode)},max_length={widest},"
+        # Given a tokenizer, the harness cuts long prompts from the left. Given none, it cannot.
+        "tokenized_requests=False,tokenizer_backend=None "
         f"--include_path . --tasks {','.join(f'longneedle_{name}' for name in selection.entries)}"
         + (" --apply_chat_template" if chat else "")
     )
@@ -80,9 +83,9 @@ def _lm_eval_documents(
     selection: Selection, config: str, sizes: list[tuple[int, int]]
 ) -> Iterator[Record]:
     for row in selection.rows(config):
-        whole = selection.request.single_prompt(row, "An lm-evaluation-harness task")
+        whole = selection.asking.request(row).as_one_text("An lm-evaluation-harness task")
         document: Record = _scoring_columns(selection, row) | {"target": ", ".join(row.answers)}
-        if selection.request.mode == "chat":
+        if selection.mode == "chat":
             *system, prompt = (message["content"] for message in row.messages)
             document |= {"system": "".join(system), "prompt": prompt}
         else:
@@ -97,7 +100,7 @@ def write_inspect(selection: Selection, out: Path) -> str:
     _start_folder(out, "inspect_task.py")
     samples = (
         _scoring_columns(selection, row)
-        | {"config": row.config, "messages": selection.request.messages(row)}
+        | {"config": row.config, "messages": wire_messages(selection.asking.request(row))}
         for row in selection.all_rows()
     )
     write_jsonl(samples, out / "samples.jsonl")

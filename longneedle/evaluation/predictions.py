@@ -8,7 +8,9 @@ from typing import Any
 
 from longneedle.core.errors import LongneedleError, some
 from longneedle.core.rows import Status
-from longneedle.evaluation.requests import Reply, reply_from_completion, reply_from_error
+from longneedle.models.base import Reply
+from longneedle.models.server_errors import classify
+from longneedle.models.wire import Completion
 from longneedle.scoring.inputs import as_prediction
 from longneedle.sources.files import find_files, read_text
 from longneedle.sources.records import RECORD_SUFFIXES, parse_json, read_records
@@ -24,7 +26,8 @@ def read_replies(predictions: Predictions) -> dict[str, Reply]:
     elif isinstance(predictions, Mapping):
         files = {where: [{"id": key, "prediction": value} for key, value in predictions.items()]}
     else:
-        files = {where: list(predictions)}
+        frame = getattr(predictions, "to_dict", None) if hasattr(predictions, "iloc") else None
+        files = {where: frame("records") if frame else list(predictions)}
     replies = [
         _reply(record, f"{name}, record {number},")
         for name, records in files.items()
@@ -32,9 +35,11 @@ def read_replies(predictions: Predictions) -> dict[str, Reply]:
     ]
     if not replies:
         raise LongneedleError(f"{where}: no prediction at all. Give records of id and prediction.")
-    if repeated := [key for key, count in Counter(r.id for r in replies).items() if count > 1]:
+    # A row that failed in a batch may be there again, from a retry.
+    final = [reply for reply in replies if reply.is_final]
+    if repeated := [key for key, count in Counter(r.id for r in final).items() if count > 1]:
         raise LongneedleError(f"{where}: repeated ids: {some(repeated)}. Keep one reply for each.")
-    return {reply.id: reply for reply in replies}
+    return {reply.id: reply for reply in (*replies, *final)}
 
 
 def _reply(record: Any, where: str) -> Reply:
@@ -49,9 +54,16 @@ def _reply(record: Any, where: str) -> Reply:
     except ValueError as error:
         raise LongneedleError(f"{where}: {error}") from None
     # A run's own replies have a status.
-    recorded: tuple[Status, ...] = ("cut_off", "too_long", "failed")
+    recorded: tuple[Status, ...] = ("cut_off", "too_long", "failed", "filtered", "missing")
     status = next((status for status in recorded if status == record.get("status")), None)
-    return Reply(str(record["id"]).strip(), text, status or "ok")
+    reasoning, tokens = record.get("reasoning"), record.get("prompt_tokens")
+    return Reply(
+        str(record["id"]).strip(),
+        text,
+        status or "ok",
+        prompt_tokens=tokens if type(tokens) is int else None,
+        reasoning=reasoning if isinstance(reasoning, str) else "",
+    )
 
 
 def _batch_reply(record: Mapping[str, Any]) -> Reply:
@@ -61,9 +73,15 @@ def _batch_reply(record: Mapping[str, Any]) -> Reply:
         response.get("status_code"),
         response.get("body"),
     )
+    completion = Completion()
     if status == 200:
-        return reply_from_completion(row_id, body)
-    return reply_from_error(row_id, status, str(record.get("error") or body))
+        completion.add(body)
+    else:
+        completion.fault = classify(
+            status if type(status) is int else None, record.get("error") or body
+        )
+    outcome = completion.outcome(row_id)
+    return outcome if isinstance(outcome, Reply) else outcome.as_reply(row_id)
 
 
 def read_ids(ids: str | os.PathLike[str] | Iterable[str]) -> list[str]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from longneedle.core.columns import Record
 from longneedle.core.rows import Row
-from longneedle.evaluation.requests import RequestSettings
+from longneedle.evaluation.asking import Asking
 from longneedle.store.manifest import Entry
 from longneedle.store.reading import StoredDataset
 
@@ -16,16 +16,19 @@ from longneedle.store.reading import StoredDataset
 class Selection(NamedTuple):
     dataset: StoredDataset
     entries: Mapping[str, Entry]
-    request: RequestSettings
+    asking: Asking
+    model: str
+    mode: str
+    extra: Mapping[str, Any]
 
     def rows(self, config: str) -> Iterator[Row]:
-        return self.dataset.rows(config, self.request.unsent_columns)
+        return self.dataset.rows(config, self.asking.unsent_columns)
 
     def all_rows(self) -> Iterator[Row]:
         return (row for config in self.entries for row in self.rows(config))
 
     def all_records(self) -> Iterator[Record]:
-        unsent = self.request.unsent_columns
+        unsent = self.asking.unsent_columns
         return (record for name in self.entries for record in self.dataset.records(name, unsent))
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
+from .reasoning import split_reasoning
+
 
 def _is_missing(value: Any) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
@@ -34,16 +36,5 @@ def as_references(value: Any) -> list[str]:
 
 
 def reply_text(prediction: Any, strip_reasoning: bool) -> str:
-    """The prediction without its `<think>` blocks, or all before a lone closing tag."""
     text = as_prediction(prediction)
-    if not strip_reasoning or "</think>" not in text:
-        return text
-    *blocks, rest = text.split("</think>")
-    kept: list[str] = []
-    for block in blocks:
-        before, opened, _ = block.partition("<think>")
-        if opened:
-            kept.append(before)
-        else:
-            kept.clear()
-    return "".join([*kept, rest])
+    return split_reasoning(text)[0] if strip_reasoning else text

@@ -2,17 +2,22 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from numbers import Real
 from typing import Any
 
 from longneedle.core.errors import LongneedleError, unknown
 from longneedle.core.plugins import Registry
+from longneedle.scoring import lenient
 
 
 def _first(answers: Sequence[str]) -> str:
     return answers[0]
+
+
+def _never(reply: str, answers: Sequence[str]) -> bool:
+    return False
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,13 @@ class Metric:
     function: Callable[..., float]
     # From the references to the shortest reply that scores 1.
     gold_reply: Callable[[Sequence[str]], str] = _first
+    _: KW_ONLY
+    # These three set a row's flags. Whether a reply is right, however it is written:
+    right_but_for_format: Callable[[str, Sequence[str]], bool] = _never
+    # The part of a reply that is its answer:
+    final_answer: Callable[[str], str] = str
+    # Whether that part gives a value, with both in lower case and plain spacing:
+    names_value: Callable[[str, str], bool] = lenient.names_value
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -47,7 +59,7 @@ class Metric:
         score = self.function(reply, answers, **options)
         if not isinstance(score, Real) or not 0 <= float(score) <= 1:
             raise LongneedleError(f"{self.name} must give a number from 0 to 1, not {score!r}.")
-        return float(score)
+        return score if isinstance(score, float) else float(score)
 
 
 METRICS = Registry("longneedle.metrics", Metric)

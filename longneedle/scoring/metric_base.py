@@ -1,6 +1,8 @@
 """Turns a score function into an `evaluate` module. The modules carry a copy of this file."""
 
 import inspect
+import json
+import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -16,6 +18,8 @@ class RuleMetric:
     rule: ClassVar[Callable[..., float]]
     # Options that may be a list with one value for each row.
     row_options: ClassVar[tuple[str, ...]] = ()
+    # An option whose default misleads, and the warning for leaving it out.
+    needed_option: ClassVar[tuple[str, str] | None] = None
 
     def _info(self) -> Any:
         text = datasets.Value("large_string")
@@ -49,26 +53,50 @@ class RuleMetric:
         )
 
     def _compute(
-        self, predictions: Any, references: Any, use_aggregator: bool = True, **options: Any
+        self,
+        predictions: Any,
+        references: Any,
+        use_aggregator: bool = True,
+        metric_kwargs: Any = None,
+        **options: Any,
     ) -> dict[str, Any]:
         rule = type(self).rule
-        # `evaluate.combine` hands every module the options of all, so a sibling's are let pass.
-        if strange := sorted(options.keys() - _ALL_OPTIONS):
-            raise ValueError(f"{rule.__name__} has no option {strange[0]!r}. See its card.")
-        options = {k: v for k, v in options.items() if k in inspect.signature(rule).parameters}
-        by_row = {
-            name: list(options.pop(name))
-            for name in self.row_options
-            if hasattr(options.get(name), "__len__") and not isinstance(options[name], str)
-        }
-        for name, values in by_row.items():
-            if len(values) != len(predictions):
+        by_row = _rows_own_options(metric_kwargs, len(predictions))
+        for name, value in options.items():
+            values = [value] * len(by_row)
+            if (
+                name in self.row_options
+                and hasattr(value, "__len__")
+                and not isinstance(value, str)
+            ):
+                values = list(value)
+            if len(values) != len(by_row):
                 raise ValueError(f"Give `{name}` as one value, or one for each prediction.")
+            for own, each in zip(by_row, values, strict=True):
+                own[name] = each
+        # `evaluate.combine` hands every module the options of all, so a sibling's are let pass.
+        if strange := sorted(set().union(*by_row) - _ALL_OPTIONS):
+            raise ValueError(f"{rule.__name__} has no option {strange[0]!r}. See its card.")
+        if self.needed_option and any(self.needed_option[0] not in own for own in by_row):
+            warnings.warn(self.needed_option[1], stacklevel=3)
+        known = inspect.signature(rule).parameters
         scores = [
-            rule(prediction, golds, **options, **{name: by_row[name][row] for name in by_row})
-            for row, (prediction, golds) in enumerate(zip(predictions, references, strict=True))
+            float(rule(prediction, golds, **{name: own[name] for name in own if name in known}))
+            for prediction, golds, own in zip(predictions, references, by_row, strict=True)
         ]
         return {rule.__name__: sum(scores) / len(scores) if use_aggregator else scores}
+
+
+def _rows_own_options(metric_kwargs: Any, rows: int) -> list[dict[str, Any]]:
+    """From a dataset's column, or from one value of it for all the rows."""
+    one = metric_kwargs is None or isinstance(metric_kwargs, str | dict)
+    values = [metric_kwargs] * rows if one else list(metric_kwargs)
+    if len(values) != rows:
+        raise ValueError("Give `metric_kwargs` as one value, or one for each prediction.")
+    try:
+        return [dict(json.loads(each) if isinstance(each, str) else each or {}) for each in values]
+    except (TypeError, ValueError):
+        raise ValueError("Each value of `metric_kwargs` must be a JSON object or a dict.") from None
 
 
 _ALL_OPTIONS = {

@@ -1,9 +1,15 @@
 """MRCR's rule: the right prefix, and then as much of the right text as possible."""
 
+import warnings
 from typing import Any
 
 from .inputs import as_references, reply_text
 from .sequence_ratio import sequence_ratio
+
+_OTHER_PREFIX = (
+    "A reference does not start with the prefix given. Each MRCR row has its own prefix: pass "
+    'metric_kwargs=dataset["metric_kwargs"], or one prefix for each row.'
+)
 
 
 def mrcr_score(
@@ -16,6 +22,8 @@ def mrcr_score(
 ) -> float:
     """0 unless the reply starts with `prefix`; else the `difflib` ratio of the texts after it."""
     answers = as_references(references)
+    if not any(answer.startswith(prefix) for answer in answers):
+        warnings.warn(_OTHER_PREFIX, stacklevel=2)
     reply = reply_text(prediction, strip_reasoning).lstrip(prefix_filter)
     if not reply or not reply.startswith(prefix):
         return 0.0

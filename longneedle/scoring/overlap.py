@@ -29,7 +29,7 @@ def _stemmer() -> Any:
 
 @lru_cache(maxsize=100_000)
 def _stem(word: str) -> str:
-    return _stemmer().stem(word)
+    return _stemmer().stem(word) if len(word) < 500 else word  # The stemmer recurses on "yyy...".
 
 
 def _f_measure(shared: int, predicted: int, wanted: int) -> float:

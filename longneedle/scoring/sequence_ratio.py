@@ -6,6 +6,7 @@ of two or more are listed once, and single characters are looked for only where 
 """
 
 from bisect import bisect_left
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,14 @@ import numpy as np
 MatchingRun = tuple[int, int, int]  # Its start in a, its start in b, and its length.
 _AUTOJUNK_FROM = 200
 _MOST_PAIRS, _MOST_STEPS = 2_000_000, 8_000_000
-_TOO_COSTLY = "The reply is too long and repetitive to compare in reasonable time"
+
+
+class UpperBound(float):
+    """A ratio that would take too long to find exactly."""
+
+
+class _TooCostly(Exception):
+    pass
 
 
 def _code_points(text: str) -> Any:
@@ -31,7 +39,7 @@ def _runs(a: Any, b: Any) -> list[MatchingRun]:
     counts = pairs_b[order].searchsorted(pairs_a, "right") - first
     total = int(counts.sum())
     if total > _MOST_PAIRS:
-        raise ValueError(_TOO_COSTLY)
+        raise _TooCostly
     if not total:
         return []
     i = at_a.repeat(counts)
@@ -56,10 +64,29 @@ def _equal_length(a: str, i: int, b: str, j: int, most: int) -> int:
 
 
 def sequence_ratio(a: str, b: str) -> float:
+    """An `UpperBound` if `a` is so long and repetitive that the exact ratio would take minutes."""
     if a == b:
         return 1.0
     if not a or not b:
         return 0.0
+    total = len(a) + len(b)
+    try:
+        return 2.0 * _matched(_shortened_repeats(a, 2 * len(b) + 2), b) / total
+    except _TooCostly:
+        return UpperBound(2.0 * (Counter(a) & Counter(b)).total() / total)
+
+
+def _shortened_repeats(text: str, most: int) -> str:
+    """Matches use up at most `len(b)` of a repeated character from each end, so more is idle."""
+    if len(text) <= most:
+        return text
+    codes = _code_points(text)
+    starts = np.flatnonzero(np.diff(codes, prepend=-1))
+    places = np.arange(len(codes)) - np.repeat(starts, np.diff(starts, append=len(codes)))
+    return codes[places < most].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass")
+
+
+def _matched(a: str, b: str) -> int:
     codes_a, codes_b = _code_points(a), _code_points(b)
     alphabet, counts = np.unique(codes_b, return_counts=True)
     rare = alphabet[counts <= len(b) // 100 + 1] if len(b) >= _AUTOJUNK_FROM else alphabet
@@ -74,7 +101,7 @@ def sequence_ratio(a: str, b: str) -> float:
     while regions:
         a_low, a_high, b_low, b_high, runs = regions.pop()
         if (steps := steps + len(runs)) > _MOST_STEPS:
-            raise ValueError(_TOO_COSTLY)
+            raise _TooCostly
         runs = _inside(runs, a_low, a_high, b_low, b_high)
         i, j, size = a_low, b_low, 0
         if runs:
@@ -94,7 +121,7 @@ def sequence_ratio(a: str, b: str) -> float:
                 regions.append((a_low, i - back, b_low, j - back, runs))
             if i + size < a_high and j + size < b_high:
                 regions.append((i + size, a_high, j + size, b_high, runs))
-    return 2.0 * matched / (len(a) + len(b))
+    return matched
 
 
 def _inside(

@@ -74,7 +74,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         own = sorted({source.place for source in self.sources.values()} - {"official"})
         reasons = [f"{place} sources stand in for upstream's" for place in own]
         if not self.sources:
-            reasons.append("it uses none of upstream's sources")
+            reasons.append("no source is known to be upstream's")
         if self.departures is None:
             return reasons + departures_of(self.recipe.settings, self.notes)
         return reasons + self.departures
@@ -146,6 +146,11 @@ def signature(entries: Sequence[Entry]) -> str:
             f"{key}={msgspec.json.encode(value).decode()}"
             for entry in entries
             for key, value in entry.recipe.settings.items()
+        ),
+        **(
+            {"headroom": distinct(str(e.recipe.headroom) for e in entries)}
+            if any(e.recipe.headroom for e in entries)
+            else {}
         ),
         "hash": (hashes[0] if len(hashes) == 1 else content_hash(hashes))[:16],
     }

@@ -7,6 +7,7 @@ import evaluate
 from .boxed import boxed_match
 from .inputs import as_prediction
 from .metric_base import RuleMetric
+from .reasoning import split_reasoning
 
 
 class BoxedMatch(RuleMetric, evaluate.Metric):

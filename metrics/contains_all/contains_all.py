@@ -7,6 +7,7 @@ import evaluate
 from .contains import contains_all
 from .inputs import as_prediction
 from .metric_base import RuleMetric
+from .reasoning import split_reasoning
 
 
 class ContainsAll(RuleMetric, evaluate.Metric):

@@ -8,6 +8,7 @@ import nltk
 from .inputs import as_prediction
 from .metric_base import RuleMetric
 from .overlap import locomo_f1
+from .reasoning import split_reasoning
 
 
 class LocomoF1(RuleMetric, evaluate.Metric):

@@ -9,6 +9,7 @@ import rapidfuzz
 from .inputs import as_prediction
 from .metric_base import RuleMetric
 from .overlap import rouge_l
+from .reasoning import split_reasoning
 
 
 class RougeL(RuleMetric, evaluate.Metric):

@@ -8,7 +8,7 @@ from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import GenerateConfig
+from inspect_ai.model import GenerateConfig, get_model
 from inspect_ai.scorer import Score, grouped, mean, scorer, stderr
 from inspect_ai.solver import solver
 
@@ -36,7 +36,10 @@ def _sample(record: dict[str, Any]) -> Any:
 @solver
 def reply_within_its_room() -> Any:
     async def solve(state: Any, generate: Any) -> Any:
-        return await generate(state, max_tokens=state.metadata["max_new_tokens"])
+        room = (
+            get_model().config.max_tokens or state.metadata["max_new_tokens"]
+        )  # --max-tokens wins.
+        return await generate(state, max_tokens=room)
 
     return solve
 

@@ -1,15 +1,15 @@
-"""The report's tables: paired differences, and everything as CSV."""
+"""The report's tables as CSV files."""
 
 import csv
-import math
-import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from longneedle.evaluation.scores import Scored
-from longneedle.scoring.aggregate import Z_95, grouped
+from longneedle.evaluation.report.verdict import Models, pairing_key
+from longneedle.scoring.aggregate import gap_between, grouped, mean
 
+_ROW_COLUMNS = ("id", "config", "target_tokens", "depth", "score", "status", "detail")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -23,29 +23,21 @@ class Difference(NamedTuple):
     rows: int
 
 
-def paired_differences(models: Mapping[str, Scored]) -> Iterator[Difference]:
-    """Each model less the first, over the rows that both were given."""
+def paired_differences(models: Models) -> Iterator[Difference]:
+    """Each model less the first, by config, over the rows that both answered."""
     (baseline, first), *others = models.items()
-
-    def key(scored: Scored, row: Any) -> tuple[str, str]:
-        return scored.entries[row.config].content_hash, row.id
-
-    known = {key(first, row): row.score for row in first.rows if row.status != "missing"}
-    for model, scored in others:
+    known = {pairing_key(row): row for row in first.rows if row.answered}
+    for model, results in others:
         pairs = [
-            (row.config, row.score - known[key(scored, row)])
-            for row in scored.rows
-            if key(scored, row) in known and row.status != "missing"
+            (row, other)
+            for row in results.rows
+            if row.answered and (other := known.get(pairing_key(row)))
         ]
-        by_config = grouped(pairs, lambda pair: pair[0])
+        by_config = grouped(pairs, lambda pair: pair[0].config)
         overall = {"all rows": pairs} if len(by_config) > 1 else {}
         for config, group in (overall | by_config).items():
-            gaps = [pair[1] for pair in group]
-            gap = statistics.fmean(gaps)
-            # One imagined win and one loss keep the interval open when all the gaps are equal.
-            half_width = Z_95 * statistics.stdev([*gaps, 1, -1]) / math.sqrt(len(gaps) + 2)
-            low, high = max(gap - half_width, -1), min(gap + half_width, 1)
-            yield Difference(model, baseline, config, gap, low, high, len(gaps))
+            ours, theirs = (mean("", side) for side in zip(*group, strict=True))
+            yield Difference(model, baseline, config, *gap_between(ours, theirs), len(group))
 
 
 def _as_text(cell: Any) -> Any:
@@ -56,31 +48,49 @@ def _as_text(cell: Any) -> Any:
     return f"'{text}" if text.lstrip(" ").startswith(_FORMULA_STARTS) else text
 
 
-def _write(path: Path, header: Sequence[str], lines: Sequence[Sequence[Any]]) -> None:
-    with path.open("w", encoding="utf-8-sig", newline="") as file:  # Excel needs the mark.
-        csv.writer(file).writerows([header, *([_as_text(cell) for cell in line] for line in lines)])
+def _write(path: Path, header: Sequence[str], lines: Iterable[Sequence[Any]]) -> None:
+    with path.open(
+        "w", encoding="utf-8-sig", errors="replace", newline=""
+    ) as file:  # Excel needs the mark.
+        csv.writer(file).writerows(map(_as_text, line) for line in chain([header], lines))
 
 
-def write_tables(models: Mapping[str, Scored], folder: Path) -> None:
+def write_tables(models: Models, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     figures = []
-    for model, scored in models.items():
-        tables = [("", "configs", scored.config_means())]
-        for suite, summary in scored.summaries.items():
-            tables += [(suite, "headline", summary.figures)]
+    for model, results in models.items():
+        tables = [("", "configs", results.config_means)]
+        for suite, summary in results.summaries.items():
+            tables += [
+                (suite, "headline", summary.figures),
+                (suite, "measured", summary.measured_figures),
+            ]
             tables += [(suite, curve.title, curve.points) for curve in summary.curves]
+        signed = results.signature()
         figures += [
-            (model, suite, title, f.label, f.score, f.low, f.high, f.rows, scored.signature())
+            (model, suite, title, f.label, f.score, f.low, f.high, f.rows, signed)
             for suite, title, table in tables
             for f in table
+            if f.measured
         ]
     header = ("model", "suite", "table", "label", "score", "low", "high", "rows", "signature")
     _write(folder / "scores.csv", header, figures)
     _write(folder / "differences.csv", Difference._fields, list(paired_differences(models)))
-    columns = ("id", "config", "target_tokens", "depth", "score", "status", "detail", "prediction")
-    rows = [
-        (model, *(getattr(row, name) for name in columns), " | ".join(row.answers))
-        for model, scored in models.items()
-        for row in scored.rows
-    ]
-    _write(folder / "rows.csv", ("model", *columns, "answers"), rows)
+    _write(
+        folder / "rows.csv",
+        ("model", *_ROW_COLUMNS, "prediction", "answers", "answered", "flags"),
+        _rows(models),
+    )
+
+
+def _rows(models: Models) -> Iterator[Sequence[Any]]:
+    for model, results in models.items():
+        texts = {reply.id: reply.prediction for reply in results.replies()}
+        for row in results.rows:
+            judged = (
+                texts.get(row.id, ""),
+                " | ".join(row.answers),
+                row.answered,
+                " ".join(row.flags),
+            )
+            yield model, *(getattr(row, name) for name in _ROW_COLUMNS), *judged

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from longneedle.authoring import ScoredRow, Settings, Suite, Summary, mean, means_by
+from longneedle.authoring import BriefRow, ScoredRow, Settings, Suite, Summary, mean, means_by
 from longneedle.scoring import locomo_f1
 from longneedle.suites.locomo.conversations import WORDING_FILE
 from longneedle.suites.locomo.needleset import write_needlesets
@@ -23,6 +23,13 @@ _CONFIGS = {name: (number,) for number, name in CATEGORIES.items()} | {"all": AN
 
 def _category(row: ScoredRow) -> int:
     return row.columns(LocomoColumns).category
+
+
+def _trap(row: BriefRow) -> list[str]:
+    columns = row.columns(LocomoColumns)
+    return (
+        [columns.adversarial_answer] if columns.category == 5 and columns.adversarial_answer else []
+    )
 
 
 def _summarize(rows: Sequence[ScoredRow]) -> Summary:
@@ -57,6 +64,7 @@ SUITE = Suite(
     check=check,
     versions={"*": 2},
     cluster=cluster,
+    distractor_values=_trap,
     summarize=_summarize,
     sources={"conversations": "locomo10.json, or a file of its form", "wording": "TOML"},
     wording=WORDING_FILE,

@@ -156,6 +156,7 @@ SUITE = Suite(
     plan=_plan,
     solve=_solve,
     check=_check,
+    distractor_values=lambda row: [n.text for n in row.needles if n.role == "distractor"],
     upstream_settings=["needle_count", "min_context_size", "max_context_size"],
     summarize=_summarize,
     sources={

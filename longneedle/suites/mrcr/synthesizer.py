@@ -174,7 +174,10 @@ class Synthesizer(GridTask[ChatSize]):
 
         overhead = frame_tokens + sum(needle.tokens + self._markup for needle in needles)
         (chat, messages), n_tokens = fit_count(
-            running_total(tokens[order]), cell.length - answer_tokens, overhead, attempt
+            running_total(tokens[order]),
+            cell.length - self.headroom - answer_tokens,
+            overhead,
+            attempt,
         )
         places = spread(depths, len(chat) - len(needles))
         before = running_total(np.array([exchange.tokens for exchange in chat]))

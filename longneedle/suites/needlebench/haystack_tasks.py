@@ -140,15 +140,16 @@ class HaystackTask(GridTask[HaystackCell]):
 
     def row(self, cell: HaystackCell, sample: int) -> Draft:
         puzzle, settings = self.puzzle(cell, sample), self.settings
+        length = cell.length - self.headroom
         frame = Frame(*template(self.prompt).around("context", puzzle.values))
         start = self.haystack.draw_start(self.stream("filler", sample))
-        room = settings.max_new_tokens or self._room(cell.length, frame, puzzle)
+        room = settings.max_new_tokens or self._room(length, frame, puzzle)
         if settings.length_buffer is None:
             context, n_tokens = fit_prompt(
-                self.haystack, start, puzzle.needles, self.padding, frame, cell.length - room
+                self.haystack, start, puzzle.needles, self.padding, frame, length - room
             )
         else:
-            context = self._buffered(start, puzzle.needles, cell.length - settings.length_buffer)
+            context = self._buffered(start, puzzle.needles, length - settings.length_buffer)
             n_tokens = count_prompt(self.haystack.tokenizer, frame, context)
         return Draft(
             prompt=make_prompt(frame, context, n_tokens),

@@ -14,8 +14,6 @@ from longneedle.authoring import (
     grouped,
     length_curve,
     mean,
-    mean_of,
-    means_by,
     parse_length,
     points_by_length,
 )
@@ -26,6 +24,7 @@ from longneedle.suites.nolima.task import (
     NolimaSettings,
     check,
     cluster,
+    distractor_values,
     solve,
 )
 
@@ -41,6 +40,11 @@ def _parse(config: str) -> ParsedName | None:
     return None
 
 
+def _answered_mean(rows: Sequence[ScoredRow]) -> float:
+    scores = [row.score for row in rows if row.answered]
+    return sum(scores) / len(scores) if scores else -1
+
+
 def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     """Sets are not pooled: the base score and effective length are of the first one present."""
     by_set = grouped(rows, lambda row: row.task)
@@ -52,16 +56,17 @@ def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     if short:
         questions = grouped(short, lambda row: row.columns(NolimaColumns).label)
         best = [
-            max(means_by(group, lambda row: row.target_tokens), key=lambda figure: figure.score)
-            for group in questions.values()
+            max(grouped(own, lambda row: row.target_tokens).values(), key=_answered_mean)
+            for own in questions.values()
         ]
-        summary.figures.append(base := mean_of(f"base score ({first})", best))
+        weights = [1 / len(own) for own in best for _ in own]
+        chosen = [row for own in best for row in own]
+        summary.figures.append(base := mean(f"base score ({first})", chosen, weights=weights))
         summary.note_missing("the base score", _LENGTHS[:3], [p.label for p in points[first]])
     else:
         summary.notes.append("No base score or effective length without lengths 250, 500 or 1k.")
     if short and long:
-        bar = _KEPT_SHARE * base.score
-        length_curve(summary, long, bar, lambda score: score > 0 and round(score - bar, 9) >= 0)
+        length_curve(summary, long, _KEPT_SHARE, base)
     else:
         others.insert(0, first)
     summary.figures += [mean(f"{name}, all lengths", group) for name, group in by_set.items()]
@@ -82,6 +87,7 @@ SUITE = Suite(
     versions={"*": 2},
     text_versions=(1, 2),
     cluster=cluster,
+    distractor_values=distractor_values,
     summarize=_summarize,
     sources={
         "haystack": HAYSTACK_HELP,

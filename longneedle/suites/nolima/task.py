@@ -49,6 +49,7 @@ from longneedle.authoring import (
     template,
 )
 from longneedle.suites.nolima.needle_sets import (
+    DATA,
     WORDING_FILE,
     SetQuestion,
     load_questions,
@@ -146,7 +147,7 @@ class Nolima(GridTask[NolimaCell]):
         self.stops = []
         for haystack in self.haystacks:
             prepare_haystack(setup, haystack, settings.length)
-            self.stops.append(fit_haystack(haystack, 0, settings.length))
+            self.stops.append(fit_haystack(haystack, 0, settings.length - setup.recipe.headroom))
         self.free_names = self._free_names(planted)
         percents = sorted(set(settings.depths or _PERCENTS))
         self.decoy_percents = percents if len(percents) > _DECOYS else list(_PERCENTS)
@@ -253,6 +254,12 @@ class Nolima(GridTask[NolimaCell]):
             if second - first >= _DISTRACTOR_DISTANCE:
                 break
         return parts
+
+
+def distractor_values(row: BriefRow) -> list[str]:
+    """Only the built-in set has decoys that name people."""
+    decoys = " ".join(needle.text for needle in row.needles if needle.role == "distractor")
+    return [name for name in data_toml(DATA / "needles.toml")["names"] if name in decoys]
 
 
 def cluster(row: BriefRow) -> str:

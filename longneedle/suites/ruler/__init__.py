@@ -103,7 +103,7 @@ def _summarize(rows: Sequence[ScoredRow]) -> Summary:
         mean_of("weighted mean (dec)", points, rising[::-1]),
     ]
     summary.note_missing("the mean", _LENGTHS[:6], [point.label for point in points])
-    length_curve(summary, points, _THRESHOLD, lambda score: round(score, 9) > _THRESHOLD)
+    length_curve(summary, points, _THRESHOLD)
     return summary
 
 

@@ -66,7 +66,9 @@ class RulerTask(GridTask[OneLength]):
         return room_for_gold(self.reply_room, self.tokenizer, self.metric, answers)
 
     def budget(self, answer_prefix: str, answers: list[str]) -> int:
-        return self.length - self.room(answers) - self.tokenizer.count(answer_prefix)
+        return (
+            self.length - self.headroom - self.room(answers) - self.tokenizer.count(answer_prefix)
+        )
 
     def haystack_start(self, haystack: Haystack, sample: int) -> int:
         """Upstream always reads from the start. Training rows vary, or the text would be learnt."""

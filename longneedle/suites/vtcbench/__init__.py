@@ -27,6 +27,7 @@ from longneedle.suites.vtcbench.tasks import (
     VtcTask,
     check,
     cluster,
+    distractor_values,
     solve,
 )
 
@@ -70,6 +71,7 @@ SUITE = Suite(
     text_versions=(1, 2),
     upstream_settings=["compression_ratio"],
     cluster=cluster,
+    distractor_values=distractor_values,
     summarize=_summarize,
     sources={
         "essays": "retrieval's haystack",

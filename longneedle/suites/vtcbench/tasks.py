@@ -43,6 +43,7 @@ from longneedle.authoring import (
     read_json,
     scored_by,
     template,
+    values_like_the_answer,
 )
 from longneedle.suites.locomo import task as locomo
 from longneedle.suites.nolima import task as nolima
@@ -151,7 +152,7 @@ class _Retrieval(GridTask[_RetrievalCell]):
         as_ruler = setup.with_sources_renamed(haystack="essays", wording="needle_wording")
         self.haystack = essays(as_ruler, settings.language, settings.split)
         prepare_haystack(setup, self.haystack, settings.length)
-        self.stop = fit_haystack(self.haystack, 0, settings.length)
+        self.stop = fit_haystack(self.haystack, 0, settings.length - self.headroom)
         self.wording, self.words = ruler.load_table(as_ruler, "niah"), ruler.load_words(setup)
         self.prompts, self.questions = {}, {}
         for number in ("one", "many"):
@@ -204,7 +205,7 @@ class VtcTask(Task):
             inner = (_reasoning if task == "reasoning" else _Retrieval)(setup, settings, task)
             self._metric = CONTAINS_ALL
             quality = 85 if settings.length < 16_000 else 75 if settings.length < 32_000 else 25
-        self._inner, self._task = inner, task
+        self._inner, self._task, self.headroom = inner, task, inner.headroom
         self._style = {"quality": quality} if setup.recipe.official else {}
         self.splits, self.row_bytes, self.clues = inner.splits, inner.row_bytes, dict(inner.clues)
         self.length_basis, self.columns = inner.length_basis, (*inner.columns, SubtaskColumn)
@@ -234,6 +235,10 @@ def _reasoning(setup: Setup, settings: VtcSettings, task: str) -> Task:
     )
     wording = {"system": "", "prompt": prompt}
     return nolima.Nolima(setup.with_sources_renamed(haystack="books"), own, "main", wording)
+
+
+def distractor_values(row: BriefRow) -> list[str]:
+    return (nolima.distractor_values if row.task == "reasoning" else values_like_the_answer)(row)
 
 
 def cluster(row: BriefRow) -> str:

@@ -71,7 +71,7 @@ class Wild(Task):
 
     def __init__(self, setup: Setup, settings: WildSettings) -> None:
         setup.tokenizer.load()
-        self._seed = setup.recipe.seed
+        self._seed, self.headroom = setup.recipe.seed, setup.recipe.headroom
         whole_grids = setup.with_default_samples()
         room, lengths = settings.max_new_tokens, sorted(set(settings.lengths or vtcbench.LENGTHS))
         self._tasks: dict[str, list[VtcTask]] = {}

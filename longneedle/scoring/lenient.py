@@ -1,0 +1,61 @@
+"""Looser readings of a reply. They set flags, and never a score."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from longneedle.scoring.boxed import last_boxed
+from longneedle.scoring.contains import contains_all, contains_any
+
+_DASHES = re.compile("[\u2010-\u2015\u2212\ufe58\ufe63]")
+_UNSEEN = re.compile("[*_`\u00ad\u200b-\u200d\u2060\ufeff]")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[,.' ](?=\d{3}(?!\d))")
+_LATEX = re.compile(r"\\[A-Za-z]+|[\\{}$~]")
+_MOST_BOXES = 20
+
+
+def fold(text: str) -> str:
+    """Without what only typesets it: case, kinds of space and dash, emphasis, digit groups."""
+    text = _UNSEEN.sub("", _DASHES.sub("-", unicodedata.normalize("NFKC", text)))
+    return _BETWEEN_DIGITS.sub("", " ".join(text.replace("’", "'").casefold().split()))
+
+
+def names_value(reply: str, value: str) -> bool:
+    """Both are folded already."""
+    return value in reply and bool(
+        contains_any(reply, value, whole_word=True, strip_reasoning=False)
+    )
+
+
+def holds_all(reply: str, answers: Sequence[str]) -> bool:
+    return contains_all(fold(reply), [fold(answer) or answer for answer in answers]) == 1
+
+
+def holds_any(reply: str, answers: Sequence[str]) -> bool:
+    return any(holds_all(reply, [answer]) for answer in answers)
+
+
+def final_answer(reply: str) -> str:
+    """The last box that holds anything, or else the last sentence."""
+    for _ in range(_MOST_BOXES):
+        if (boxed := last_boxed(reply)) and (inside := _LATEX.sub(" ", boxed).strip()):
+            return inside
+        if "\\boxed" not in reply:
+            break
+        before, _, after = reply.rpartition("\\boxed")
+        reply = before if "\\boxed" in before else before + after
+    return re.split(r"(?<=[.!?])\s+|\n|(?<=。)(?=.)", _LATEX.sub(" ", reply[-500:]).strip())[-1]
+
+
+def ends_with_answer(reply: str, answers: Sequence[str]) -> bool:
+    final = fold(final_answer(reply)).strip(" .。!\"'")
+    return any(names_value(final[-len(gold) - 1 :], gold) for gold in map(fold, answers) if gold)
+
+
+def copies(reply: str, text: str) -> bool:
+    """Whether a long text is in the reply, but for its first few characters."""
+    return text[12:] in reply if len(text) > 40 else text in reply
+
+
+def copies_answer(reply: str, answers: Sequence[str]) -> bool:
+    return any(copies(fold(reply), fold(answer)) for answer in answers)

@@ -1,0 +1,162 @@
+"""The intervals, by simulation on each suite's real clusters."""
+
+import math
+import statistics
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+from helpers import scored_row
+
+import longneedle
+from longneedle.building.registry import SUITES, cluster_of
+from longneedle.core.rows import BriefRow
+from longneedle.evaluation.judging import judged
+from longneedle.scoring.aggregate import gap_between, mean
+from longneedle.scoring.intervals import Z_95, wilson
+from longneedle.store.reading import StoredDataset
+
+TRIALS = 400
+PAGES = {"page_width": 200, "page_height": 200, "font_size": 4}
+GRIDS = {
+    "single": ("needlebench_v2", "single_en_4k", {"lengths": "500,600,700,800"}),
+    "needlebench": (
+        "needlebench_v2",
+        ["single_*_1k", "multi_re*_1k"],
+        {"samples": 10, "depths": "0,50,100"},
+    ),
+    "ruler": (
+        "ruler",
+        [f"{t}_{n}" for t in ("vt", "fwe", "niah_single_2") for n in (800, 900, 1000)],
+        {"samples": 25},
+    ),
+    "nolima": ("nolima", ["hard_250", "hard_500"], {"depths": "0,50,100", "haystacks": 2}),
+    "mrcr": ("mrcr", ["2needle_3k", "2needle_4k", "2needle_5k"], {"samples": 30}),
+    "locomo": ("locomo", "all", {"samples": 30}),
+    "vtcbench": ("vtcbench", "retrieval_100", {"samples": 2, "depths": "0,30,60,100", **PAGES}),
+    "wild": (
+        "vtcbench_wild",
+        "default",
+        {"samples": 40, "lengths": "100,200", "compression_ratio": 3},
+    ),
+}
+# Each gives a cluster's chance of a right answer, with its mean.
+DIFFICULTIES = [
+    (lambda draw, size: draw.beta(2, 1, size), 2 / 3),
+    (lambda draw, size: draw.beta(1.8, 0.2, size), 0.9),
+    (lambda draw, size: draw.random(size) < 0.5, 0.5),
+    (lambda draw, size: draw.random(size) < 0.9, 0.9),
+]
+
+
+@pytest.fixture(params=GRIDS)
+def grid(request):
+    suite, configs, options = GRIDS[request.param]
+    if suite in ("locomo", "vtcbench_wild"):
+        file = request.getfixturevalue("upstream") / "locomo/locomo10.json"
+        options = options | {"sources": {"conversations": file}}
+    made = longneedle.generate(suite, configs, **options)
+    splits = made.values() if isinstance(made, dict) else [made]
+    long = ["messages", "images", "segments", "_context"]
+    records = [
+        r for s in splits for r in s.remove_columns([n for n in long if n in s.column_names])
+    ]
+    rows = [judged(BriefRow.from_record(record), None) for record in records]
+    rows = [msgspec.structs.replace(row, answered=True, status="ok") for row in rows]
+    # LoCoMo's summary scores each reply again, so its headline is taken directly.
+    headline = (
+        (lambda rows: mean("", rows))
+        if suite == "locomo"
+        else (lambda rows: SUITES.get(suite).summary_of(rows).figures[0])
+    )
+    return rows, headline, suite
+
+
+def with_scores(rows, scores):
+    return [
+        msgspec.structs.replace(row, score=float(s)) for row, s in zip(rows, scores, strict=True)
+    ]
+
+
+def test_intervals_cover_the_truth_and_are_not_needlessly_wide(grid):
+    rows, headline, suite = grid
+    if suite == "nolima":  # The base score takes a maximum, so its truth is not the mean's.
+        headline = lambda rows: mean("", rows)  # noqa: E731
+    draw, index = (
+        np.random.default_rng(0),
+        np.unique([row.cluster for row in rows], return_inverse=True)[1],
+    )
+    for chances, truth in DIFFICULTIES:
+        covered = 0
+        for _ in range(TRIALS):
+            figure = headline(
+                with_scores(rows, draw.random(len(rows)) < chances(draw, index.max() + 1)[index])
+            )
+            covered += figure.low <= truth <= figure.high
+        assert covered / TRIALS >= 0.92, truth
+    for truth in (0.5, 0.85):
+        figures = [headline(with_scores(rows, draw.random(len(rows)) < truth)) for _ in range(60)]
+        before = [wilson(f.score, 1 / f.errors.squared_row_weights) for f in figures]
+        assert sum(f.high - f.low for f in figures) <= 1.3 * sum(high - low for low, high in before)
+
+
+@pytest.mark.parametrize(("clusters", "size"), [(10, 44), (40, 6), (300, 1)])
+def test_paired_differences(clusters, size):
+    draw, count = np.random.default_rng(1), clusters * size
+    rows = [scored_row(0.0, cluster=str(n // size)) for n in range(count)]
+
+    def gap(one, other):
+        return gap_between(mean("", with_scores(rows, one)), mean("", with_scores(rows, other)))
+
+    for lost, truth in (
+        (lambda: draw.random(clusters) < 0.1, 0.08),
+        (lambda: draw.beta(1, 3, clusters), 0.2),
+    ):
+        covered = 0
+        for _ in range(TRIALS):
+            one = draw.random(count) < 0.8
+            found = gap(one, one & (draw.random(count) >= lost().repeat(size)))
+            covered += found.low <= truth <= found.high
+        assert covered / TRIALS >= 0.92, truth
+    widths = []
+    for _ in range(100):
+        one, other = draw.random((2, count)) < 0.7
+        before = 2 * Z_95 * statistics.stdev([*(one * 1.0 - other), 1, -1]) / math.sqrt(count + 2)
+        widths.append(((found := gap(one, other)).high - found.low) / before)
+    assert statistics.fmean(widths) <= 1.3
+
+
+def test_a_format_1_dataset_has_clusters():
+    stored = StoredDataset(Path(__file__).parent / "released/b879a91/dataset")
+    sizes = {
+        name: len(set(map(cluster_of, stored.brief_rows(name))))
+        for name in ("single_en_1k", "all", "mc_1k", "vt_2k")
+    }
+    assert sizes == {"single_en_1k": 1, "all": 2, "mc_1k": 40, "vt_2k": 2}
+
+
+def lengths_of(*cells):
+    """Each cell is how many of 100 rows are right, and how many are answered."""
+    rows = [
+        scored_row(float(n < right), task="vt", target_tokens=4096 << power, answered=n < answered)
+        for power, (right, answered) in enumerate(cells)
+        for n in range(100)
+    ]
+    return SUITES.get("ruler").summary_of(rows)
+
+
+def test_an_effective_length_has_a_range_and_says_what_was_not_measured():
+    summary = lengths_of((100, 100), (88, 100), (82, 100), (50, 100))
+    assert summary.effective_length == "8k"
+    assert summary.effective_length_range == (8192, 4096, 16384, "8k (95% range: 4k to 16k)")
+    summary = lengths_of((100, 100), (90, 90), (89, 89))
+    assert summary.effective_length == "at least 8k; 16k not measured"
+    assert summary.effective_length_range.high is None
+    curve = summary.curves[0].as_dict()
+    assert [(p["score"], p["rows"], p["asked"]) for p in curve["points"]] == [
+        (1, 100, 100),
+        (1, 90, 100),
+    ]
+    assert curve["unmeasured"] == [{"label": "16k", "x": 16384, "rows": 89, "asked": 100}]
+    assert lengths_of((0, 0), (0, 0)).effective_length == "4k, 8k not measured"
