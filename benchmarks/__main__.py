@@ -14,6 +14,7 @@ SECTIONS = (
     "ocr",
     "shortcuts",
     "report",
+    "probe",
 )
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from longneedle.building.rebuilding import rebuild
     from longneedle.building.verification import verify
     from longneedle.evaluation.exporting import export
+    from longneedle.evaluation.probing.probe import probe
     from longneedle.evaluation.report.writing import report
     from longneedle.evaluation.results import Results
     from longneedle.evaluation.runner import run
@@ -32,6 +33,7 @@ __all__ = [
     "build",
     "export",
     "generate",
+    "probe",
     "push_to_hub",
     "rebuild",
     "report",
@@ -50,6 +52,7 @@ _MODULES = {
     "rebuild": "building.rebuilding",
     "Results": "evaluation.results",
     "export": "evaluation.exporting",
+    "probe": "evaluation.probing.probe",
     "report": "evaluation.report.writing",
     "run": "evaluation.runner",
     "score": "evaluation.scores",

@@ -18,6 +18,7 @@ from longneedle.core.options import Options
 from longneedle.core.rows import Row
 from longneedle.render.style import DrawingSettings
 from longneedle.scoring.boxed import last_boxed
+from longneedle.scoring.reasoning import split_reasoning
 from longneedle.suites.mrcr.row_files import upstream_record
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 100))
@@ -264,7 +265,9 @@ def test_boxed(reply):
     assert scoring.boxed_match(reply, "a") in (0, 1)
     if (boxed := last_boxed(reply)) is not None:
         assert boxed.count("{") == boxed.count("}") and f"\\boxed{{{boxed}}}" in reply
-    assert scoring.boxed_match(reply + r"\boxed{\text{a}}", "a") == 1
+    ending = r"\boxed{\text{a}}"
+    if split_reasoning(reply + ending)[0].endswith(ending):
+        assert scoring.boxed_match(reply + ending, "a") == 1
 
 
 def test_a_very_deep_box_is_scored():

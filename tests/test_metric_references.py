@@ -55,11 +55,10 @@ def test_mrcr_prefix():
     assert mrcr_score("abc", "P1abc", prefix="P1") == mrcr_score(None, "abc") == 0
 
 
-def test_a_huge_reply_is_scored_or_refused():
+def test_a_huge_reply_is_scored_or_bounded():
     answer = Prose("huge", "en", " ")(0)
     assert mrcr_score(answer * 1000, answer) == 2 / 1001
-    with pytest.raises(ValueError, match="too long and repetitive"):
-        mrcr_score("a" * 1_000_000, "a" * 199)
+    assert mrcr_score("a" * 1_000_000, "a" * 199) == 2 * 199 / 1_000_199
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,8 @@ NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 def test_the_notebook_runs(path, tmp_path):
     if SMOLLM in path.read_text(encoding="utf-8"):
         tokenizer_or_skip(SMOLLM)
+    if "from transformers" in path.read_text(encoding="utf-8"):
+        pytest.importorskip("transformers", reason="needs the transformers extra")
     notebook = nbformat.read(path, as_version=4)
     NotebookClient(notebook, timeout=200, resources={"metadata": {"path": tmp_path}}).execute()
     assert notebook.cells[-1].outputs

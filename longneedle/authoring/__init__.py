@@ -20,7 +20,7 @@ from longneedle.authoring.needle_grid import GridCell, GridSettings, NeedleGrid
 from longneedle.authoring.reading import Unsolvable, one_of, pattern, pattern_source, read_prompt
 from longneedle.authoring.setup import Setup
 from longneedle.authoring.sources import MissingSource
-from longneedle.authoring.suite import ParsedName, Suite, UpstreamForm, cluster_by_needles
+from longneedle.authoring.suite import ParsedName, Probing, Suite, UpstreamForm, cluster_by_needles
 from longneedle.authoring.tasks import BYTES_A_TOKEN, Draft, GridTask, Task
 from longneedle.authoring.wording import load_wording
 from longneedle.core.columns import Columns, LongText, Record
@@ -148,6 +148,7 @@ __all__ = [
     "Part",
     "Percents",
     "Pin",
+    "Probing",
     "Prompt",
     "Recipe",
     "Record",

@@ -39,6 +39,17 @@ class UpstreamForm(NamedTuple):
     convert: Callable[[str, int, Record], Record]
 
 
+class Probing(NamedTuple):
+    """How `probe` asks a suite whose configs are named `<task>_<length>`."""
+
+    threshold: float | None = None  # The score that a length must beat, from 0 to 1.
+    base_length: int | None = None  # If given, `threshold` is a share of the score at this length.
+    shortest: str = "1k"
+    tasks: Sequence[str] = ("*",)  # Globs, for when the user names none.
+    # Settings that keep a config's rows to one length.
+    settings: Callable[[int], Mapping[str, Any]] = lambda length: {}
+
+
 def cluster_by_needles(row: BriefRow) -> str:
     """Rows that ask for the same answers from the same needles, at any length or depth."""
     shared = [row.task, *row.answers, *sorted(needle.text for needle in row.targets)]
@@ -62,6 +73,7 @@ class Suite:
     # What else is wrong with a stored row, given its recipe.
     check: Callable[[Row, Recipe, Clues], Iterable[str]] | None = None
     summarize: Callable[[Sequence[ScoredRow]], Summary] | None = None
+    probing: Probing = field(default_factory=Probing)
     cluster: Callable[[BriefRow], str] = cluster_by_needles
     # What a model that was misled would answer, for a row's flags.
     distractor_values: Callable[[BriefRow], Sequence[str]] = values_like_the_answer

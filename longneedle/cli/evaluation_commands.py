@@ -20,14 +20,14 @@ def _extra(args: Namespace) -> dict[str, Any]:
     return parse_json(args.extra, dict[str, Any], "--extra")
 
 
-def _asking(args: Namespace) -> dict[str, Any]:
+def asking_of(args: Namespace) -> dict[str, Any]:
     return {
         name: getattr(args, name)
         for name in ("text_only", "max_new_tokens", "prefill", "join_user_turns")
     }
 
 
-def _model(args: Namespace, name: str, api_url: str | None) -> Any:
+def model_of(args: Namespace, name: str, api_url: str | None) -> Any:
     from longneedle import models
 
     template: dict[str, Any] = named(args.template_option, "--template-option")
@@ -61,7 +61,7 @@ def _run(args: Namespace, model: Any, dataset: Any, configs: list[str], out: Any
     from longneedle.evaluation.scores import results_of_run
     from longneedle.models.base import ModelDown
 
-    job = prepare(dataset, configs, model, Asking(**_asking(args)), out, args.limit)
+    job = prepare(dataset, configs, model, Asking(**asking_of(args)), out, args.limit)
     if args.dry_run:
         window = args.window or getattr(model, "window", None)
         print(*cost_lines(job, window, args.price), sep="\n")
@@ -79,7 +79,9 @@ def _run(args: Namespace, model: Any, dataset: Any, configs: list[str], out: Any
 
 def run(args: Namespace) -> int:
     """Run a model, behind an endpoint or with transformers. Exits 1 if requests failed."""
-    return _run(args, _model(args, args.model, args.api_url), args.dataset, args.configs, args.out)
+    return _run(
+        args, model_of(args, args.model, args.api_url), args.dataset, args.configs, args.out
+    )
 
 
 def evaluate(args: Namespace) -> int:
@@ -92,7 +94,7 @@ def evaluate(args: Namespace) -> int:
     require("matplotlib", "report")
     suite, out = SUITES.get(args.suite), Path(args.out)
     config_names(suite, args.configs)  # A wrong name is refused before the model is loaded.
-    model = _model(args, args.model, args.api_url)
+    model = model_of(args, args.model, args.api_url)
     longest = args.window or getattr(model, "window", None) or _LONGEST_BY_DEFAULT
     # A suite's own names are given as a glob, which leaves out those that lack a source.
     configs = args.configs or [f"[{c[0]}]{c[1:]}" for c in configs_within(suite, longest)]
@@ -143,7 +145,7 @@ def export(args: Namespace) -> None:
         "model": args.model,
         "mode": args.mode,
         "extra": _extra(args),
-        **_asking(args),
+        **asking_of(args),
     }
     print(
         longneedle.export(args.dataset, args.configs, format=args.format, out=args.out, **request)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from longneedle.cli import dataset_commands, evaluation_commands, hub_commands
+from longneedle.cli import dataset_commands, evaluation_commands, hub_commands, probe_command
 from longneedle.core.version import __version__
 
 _DATASET = "a dataset folder, or a Hub id with an optional @version"
@@ -136,6 +136,22 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_search(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--tasks", nargs="+", metavar="GLOB", help="default: the suite's own")
+    parser.add_argument("--min-length", metavar="N", help="default: the suite's shortest")
+    parser.add_argument("--max-length", default="128k", metavar="N", help="default: 128k")
+    parser.add_argument("--tolerance", type=float, default=2, metavar="POINTS", help="default: 2")
+    parser.add_argument(
+        "--threshold", type=float, metavar="POINTS", help="the score to beat; default: the suite's"
+    )
+    parser.add_argument("--budget", metavar="TOKENS", help="the most prompt tokens, like 20m")
+    parser.add_argument(
+        "--against", metavar="M", help="a second model; exits 3 if it is worse, 4 if undecided"
+    )
+    parser.add_argument("--against-api-url", metavar="URL", help="default: --api-url")
+    parser.add_argument("--length", metavar="N", help="for --against; default: --max-length")
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="longneedle",
@@ -230,6 +246,16 @@ def make_parser() -> argparse.ArgumentParser:
     )
     command.add_argument("--limit", type=_count, metavar="N", help="rows of each config")
     command.add_argument("--workers", type=int, metavar="N", help="processes for the build")
+    _add_recipe(command)
+
+    command = add("probe", probe_command.probe)
+    command.add_argument(
+        "suite", nargs="?", default="ruler", metavar="SUITE", help="default: ruler"
+    )
+    _add_model(command)
+    _add_search(command)
+    command.add_argument("--out", metavar="RUN", help="the run folder")
+    command.add_argument("--json", action="store_true", help="print JSON")
     _add_recipe(command)
 
     command = add("score", evaluation_commands.score)

@@ -11,6 +11,7 @@ import msgspec
 
 from longneedle.authoring.suite import plain_summary
 from longneedle.building.registry import SUITES
+from longneedle.core.errors import some
 from longneedle.core.hashing import sha256
 from longneedle.core.rows import ScoredRow
 from longneedle.evaluation.excerpts import Excerpt
@@ -92,14 +93,22 @@ class Results:
     def summaries(self) -> dict[str, Summary]:
         by_suite = grouped(self.rows, lambda row: row.suite)
         summaries = {name: _summary(name, rows) for name, rows in by_suite.items()}
-        if self.probe:  # Its rows were chosen by looking at them, so only its own range is valid.
+        if self.probe and "worse" in self.probe:
+            for summary in summaries.values():
+                summary.effective_length = summary.effective_length_range = None
+                summary.notes = [f"A probe found: {self.probe['text']}."]
+        elif self.probe:  # It stopped by looking at its rows, so only its own range is valid.
             for summary in summaries.values():
                 found = self.probe
                 summary.effective_length = found["text"]
                 summary.effective_length_range = LengthRange(
                     found["effective_length"], found["low"], found["high"], found["text"]
                 )
-                summary.notes = []
+                summary.notes = [
+                    f"A probe of {some(found['tasks'], 13)}, right to within "
+                    f"{found['tolerance']:g} points with 95% confidence. The intervals of its "
+                    "curve are a rough guide."
+                ]
                 summary.curves = [
                     replace(
                         c,

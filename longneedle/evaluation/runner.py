@@ -168,6 +168,8 @@ def prepare(
     """Everything that can be refused is refused here, before anything is written or sent."""
     stored, folder = open_dataset(dataset), RunFolder(out)
     record = RunRecord(request=request_record(model, asking), configs=stored.select(configs))
+    if folder.exists() and folder.run().probe is not None:
+        raise LongneedleError(f"{folder.path} is a probe. Give --out a new folder.")
     if replies := folder.kept_replies(record.request):
         folder.check_same_rows(
             stored, record.configs, (k for k, r in replies.items() if r.is_final)

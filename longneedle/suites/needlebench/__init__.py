@@ -11,6 +11,7 @@ from longneedle.authoring import (
     LENGTH,
     Curve,
     ParsedName,
+    Probing,
     ScoredRow,
     Setup,
     Suite,
@@ -118,6 +119,7 @@ SUITE = Suite(
     text_versions=(1, 2),
     upstream_settings=["length_buffer"],
     summarize=_summarize,
+    probing=Probing(shortest="4k", settings=lambda length: {"lengths": [length]}),
     sources={
         "haystack": HAYSTACK_HELP,
         "needles": "JSONL with language, needle, retrieval_question, arg1 and arg2",

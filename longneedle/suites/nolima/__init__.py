@@ -8,6 +8,7 @@ from longneedle.authoring import (
     LENGTH,
     Curve,
     ParsedName,
+    Probing,
     ScoredRow,
     Suite,
     Summary,
@@ -89,6 +90,7 @@ SUITE = Suite(
     cluster=cluster,
     distractor_values=distractor_values,
     summarize=_summarize,
+    probing=Probing(_KEPT_SHARE, _BASE_LENGTHS[0], tasks=["main"]),
     sources={
         "haystack": HAYSTACK_HELP,
         "needles": "a needle-set JSON file",

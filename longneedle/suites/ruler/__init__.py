@@ -11,6 +11,7 @@ from longneedle.authoring import (
     LENGTH,
     Clues,
     ParsedName,
+    Probing,
     Recipe,
     Row,
     ScoredRow,
@@ -120,6 +121,7 @@ SUITE = Suite(
     versions={"*": 2},
     text_versions=(1, 2),
     summarize=_summarize,
+    probing=Probing(_THRESHOLD, shortest="4k"),
     sources={
         "haystack": HAYSTACK_HELP,
         "words": "text files with one word a line",

@@ -1,0 +1,149 @@
+import json
+import re
+import zlib
+
+import numpy as np
+import pytest
+from helpers import prompt
+from model_server import asked_text, completion
+
+import longneedle
+from longneedle.evaluation.probing.comparing import comparison_test
+from longneedle.evaluation.probing.search import Rule
+from longneedle.evaluation.probing.simulation import simulate
+
+SMALL = {"tasks": "niah_single_[12]", "min_length": 512, "max_length": "4k"}
+FLAGS = ["--tasks", "niah_single_2", "--min-length", 512, "--max-length", "4k"]
+
+
+def reader(characters, asked=None):
+    def model(messages):
+        text = messages[-1]["content"]
+        if asked is not None:
+            asked.append(text)
+        return text if len(text) < characters else "I do not know."
+
+    return model
+
+
+def endpoint(server, respond=lambda text: completion(text)):
+    server.respond = lambda request: respond(asked_text(request))
+    return ["--model", "m", "--api-url", server.url, "--retries", 0]
+
+
+@pytest.mark.parametrize(
+    ("scores", "right"),
+    [
+        ([0.655, 0.655, 0.655, 0.655], {8}),  # Every length tempts a wrong fail.
+        ([0.655, 0.655, 0.545, 0.9], {2}),  # It dips, and rises again.
+        ([0.99, 0.99, 0.99, 0.0], {4}),
+    ],
+)
+def test_the_answer_is_right_on_the_hardest_curves(scores, right):
+    random, lengths = np.random.default_rng(0), [1, 2, 4, 8]
+    unequal = np.linspace(-1, 1, 12)
+    chances = {n: s + unequal * min(s, 1 - s) for n, s in zip(lengths, scores, strict=True)}
+    answers = [simulate(chances, lengths, Rule(0.6, 0.05), random)[0] for _ in range(200)]
+    assert np.mean([answer in right for answer in answers]) >= 0.94
+
+
+@pytest.mark.parametrize(("gap", "wrong"), [(0, "fails"), (-0.1, "passes")])
+def test_a_comparison_errs_at_most_once_in_twenty(gap, wrong):
+    random, outcomes = np.random.default_rng(0), []
+    for _ in range(200):
+        test = comparison_test(12, 0.1)
+        while not test.outcome:
+            test.add_round(random.choice([-1, 0, 1], 12, p=[0.1 - gap, 0.8 + gap, 0.1]).tolist())
+        outcomes.append(test.outcome)
+    assert outcomes.count(wrong) <= 14
+
+
+def test_a_cliff_is_found_reported_and_rebuilt(tmp_path):
+    asked = []
+    results = longneedle.probe(reader(5000, asked), out=tmp_path / "run", **SMALL)
+    found, frame = results.summary["probe"], results.to_pandas()
+    assert [found[key] for key in ("effective_length", "low", "high")] == [1024] * 3
+    assert (found["stopped"], found["prompt_tokens"]) == ("decided", frame.n_tokens.sum())
+    assert frame.target_tokens.max() == 2048 and frame.task.value_counts().nunique() == 1
+    last = frame.iloc[-1]
+    rows = longneedle.Generator("ruler", samples=100_000)
+    assert prompt(rows.row(last.config, int(last["index"]))) == asked[-1]
+    longneedle.report(tmp_path / "run", tmp_path / "report.html")
+    assert "prompt tokens by length" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_it_resumes_without_asking_twice(tmp_path):
+    asked, stop = [], [70]
+
+    def model(messages):
+        if len(asked) in stop:
+            raise KeyboardInterrupt
+        return reader(5000, asked)(messages)
+
+    with pytest.raises(KeyboardInterrupt):
+        longneedle.probe(model, out=tmp_path, **SMALL)
+    stop.clear()
+    found = longneedle.probe(model, out=tmp_path, **SMALL).summary["probe"]
+    whole = []
+    assert longneedle.probe(reader(5000, whole), **SMALL).summary["probe"]["low"] == found["low"]
+    assert asked == whole
+    with pytest.raises(longneedle.LongneedleError, match="another seed"):
+        longneedle.probe(model, out=tmp_path, seed=1, **SMALL)
+
+
+def test_the_budget_is_never_passed():
+    found = longneedle.probe(reader(10**6), budget=40_000, **SMALL).summary["probe"]
+    assert 35_000 < found["prompt_tokens"] <= 40_000
+    assert (found["stopped"], found["low"], found["high"]) == ("budget", 512, 4096)
+
+
+def test_a_window_is_not_an_effective_length(cli, model, tmp_path):
+    refusal = "This model's maximum context length is 1500 tokens. However, you requested 2040."
+
+    def respond(text):
+        return (400, {"error": {"message": refusal}}, {}) if len(text) > 5500 else completion(text)
+
+    done = cli("probe", *endpoint(model, respond), *FLAGS, "--out", tmp_path, "--json")
+    found = json.loads(done.out)["probe"]
+    assert (done.code, found["stopped"], found["window"]["tokens"]) == (0, "window", 1500)
+    assert (found["low"], found["high"]) == (1024, 4096) and "at least 1k" in found["text"]
+
+
+def test_a_servers_fault_decides_nothing(cli, model, tmp_path):
+    def respond(text):
+        return (504, b"timeout", {}) if len(text) > 5500 else completion(text)
+
+    done = cli("probe", *endpoint(model, respond), *FLAGS, "--out", tmp_path, "--json")
+    assert (done.code, json.loads(done.out)["probe"]["high"]) == (1, 4096)
+
+
+def test_nolima_is_judged_against_its_base():
+    def model(messages):
+        text = messages[-1]["content"]
+        knows = zlib.crc32(re.findall(r"[^\n.:]*\?", text)[-1].encode()) % 3
+        return text if knows and len(text) < 7000 else "Nobody."
+
+    found = longneedle.probe(model, "nolima", max_length="4k", tolerance=5).summary["probe"]
+    assert found["effective_length"] == 1000 and 0.4 < found["threshold"] < 0.7
+
+
+@pytest.mark.parametrize(("second", "code"), [("same", 0), ("broken", 3)])
+def test_against(cli, model, tmp_path, second, code):
+    options = [*endpoint(model), "--tasks", "niah_single_2", "--length", 512, "--tolerance", 5]
+    model.respond = lambda r: completion("no" if r["model"] == "broken" else asked_text(r))
+    assert cli("probe", *options, "--against", second, "--out", tmp_path).code == code
+    assert len(model.requests) < 300
+    assert cli("report", tmp_path, tmp_path / "against", "--out", tmp_path / "r.html").code == 0
+
+
+def test_a_dry_run_sends_nothing(cli, model):
+    costs = json.loads(cli("probe", *endpoint(model), *FLAGS, "--dry-run", "--json").out)
+    assert 0 < costs["likely"] < costs["worst"] and not model.requests
+
+
+@pytest.mark.parametrize("suite", ["needlebench_v2", "mrcr"])
+def test_other_suites_need_a_threshold(suite):
+    with pytest.raises(longneedle.LongneedleError, match="--threshold"):
+        longneedle.probe(reader(0), suite)
+    found = longneedle.probe(reader(0), suite, threshold=80, min_length="8k").summary["probe"]
+    assert (found["effective_length"], found["stopped"]) == (0, "decided")
