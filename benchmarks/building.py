@@ -41,6 +41,11 @@ def _cases(data: Path) -> Iterator[Case]:
     yield "ruler", "qa_1_128k", baselines.documents, {"sources": {"squad": data / "qa/squad*"}}
     yield "ruler", "qa_2_128k", baselines.documents, {"sources": {"hotpotqa": data / "qa/hotpot*"}}
     yield "mrcr", "8needle_128k", baselines.as_stored, {"samples": 500}
+    yield "niah", "facts_128k", baselines.prose, essays | {"samples": 5}
+    yield "niah", "passkey_128k", baselines.prose, {"samples": 46}
+    yield "graphwalks", "bfs_128k", baselines.as_stored, {"samples": 500}
+    yield "mrcr_v2", "4needle_128k", baselines.as_stored, {"samples": 500}
+    yield "babilong", "qa2_128k", baselines.prose, essays | {"samples": 500}
 
 
 def _measure(case: Case) -> str:

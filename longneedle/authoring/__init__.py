@@ -11,12 +11,14 @@ from longneedle.authoring.haystacks import (
 )
 from longneedle.authoring.length_bases import (
     HAYSTACK_ALONE,
+    PROMPT_ALONE,
     PROMPT_AND_ANSWER,
     PROMPT_AND_REPLY,
     Clues,
     LengthBasis,
 )
 from longneedle.authoring.needle_grid import GridCell, GridSettings, NeedleGrid
+from longneedle.authoring.published import PublishedRows
 from longneedle.authoring.reading import Unsolvable, one_of, pattern, pattern_source, read_prompt
 from longneedle.authoring.setup import Setup
 from longneedle.authoring.sources import MissingSource
@@ -53,19 +55,26 @@ from longneedle.scoring.aggregate import (
     points_by_length,
 )
 from longneedle.scoring.builtin import (
+    BABILONG_MATCH,
     BOXED_MATCH,
     CONTAINS_ALL,
     CONTAINS_ANY,
     LOCOMO_F1,
     MRCR_SCORE,
+    MRCR_V2_SCORE,
     ROUGE_L,
+    SET_F1,
+    is_unparsed,
 )
+from longneedle.scoring.contains import plain_text
 from longneedle.scoring.effective_length import length_curve
 from longneedle.scoring.metric import Metric
 from longneedle.sources.files import file_sha256, read_text, suffix_of
+from longneedle.sources.licences import UNSTATED
 from longneedle.sources.official import Pin
 from longneedle.sources.python_data import assigned
 from longneedle.sources.records import checked, read_all, read_json, read_records
+from longneedle.sources.streamed import StreamedRecords
 from longneedle.sources.wording import (
     Wording,
     check_placeholders,
@@ -89,6 +98,7 @@ from longneedle.text.budget import (
 from longneedle.text.haystack import Haystack
 from longneedle.text.items import ItemList, fit_count, running_total, spread, with_inserted
 from longneedle.text.prompt import (
+    Counted,
     Frame,
     Needle,
     Part,
@@ -102,6 +112,7 @@ from longneedle.text.sentences import line_ends
 from longneedle.text.tokenizer import Tokenizer
 
 __all__ = [
+    "BABILONG_MATCH",
     "BOXED_MATCH",
     "BYTES_A_TOKEN",
     "CONTAINS_ALL",
@@ -113,14 +124,19 @@ __all__ = [
     "MAX_NEEDLES",
     "MAX_TOKENS",
     "MRCR_SCORE",
+    "MRCR_V2_SCORE",
+    "PROMPT_ALONE",
     "PROMPT_AND_ANSWER",
     "PROMPT_AND_REPLY",
     "ROUGE_L",
+    "SET_F1",
     "SLACK",
     "TIKTOKEN_ENCODINGS",
+    "UNSTATED",
     "BriefRow",
     "Clues",
     "Columns",
+    "Counted",
     "Curve",
     "Draft",
     "Figure",
@@ -150,6 +166,7 @@ __all__ = [
     "Pin",
     "Probing",
     "Prompt",
+    "PublishedRows",
     "Recipe",
     "Record",
     "Row",
@@ -158,6 +175,7 @@ __all__ = [
     "Segments",
     "Settings",
     "Setup",
+    "StreamedRecords",
     "Suite",
     "Summary",
     "Task",
@@ -183,6 +201,7 @@ __all__ = [
     "fit_prompt",
     "grouped",
     "inline_padding",
+    "is_unparsed",
     "length_curve",
     "length_label",
     "line_ends",
@@ -197,6 +216,7 @@ __all__ = [
     "pattern",
     "pattern_source",
     "placed",
+    "plain_text",
     "plant",
     "points_by",
     "points_by_length",

@@ -25,6 +25,14 @@ def _prompt_and_answer(row: Row, tokenizer: Tokenizer, clues: Clues) -> int:
     return (row.n_tokens or 0) + tokenizer.count(row.answers[0])
 
 
+def _prompt(row: Row, tokenizer: Tokenizer, clues: Clues) -> int | None:
+    return row.n_tokens
+
+
+def _exempt(row: Row, tokenizer: Tokenizer, clues: Clues) -> None:
+    return None
+
+
 def _haystack(row: Row, tokenizer: Tokenizer, clues: Clues) -> int:
     padding = Padding(*clues["padding"])
     return tokenizer.count(unplant(row.split_context()[1], row.needle_offsets(), padding))
@@ -33,4 +41,6 @@ def _haystack(row: Row, tokenizer: Tokenizer, clues: Clues) -> int:
 PROMPT_AND_REPLY = LengthBasis("prompt_and_reply", _prompt_and_reply)
 PROMPT_AND_ANSWER = LengthBasis("prompt_and_answer", _prompt_and_answer)
 HAYSTACK_ALONE = LengthBasis("haystack", _haystack)  # Needs the clue `padding`.
-COMMON_BASES = (PROMPT_AND_REPLY, PROMPT_AND_ANSWER, HAYSTACK_ALONE)
+PROMPT_ALONE = LengthBasis("prompt", _prompt)
+AS_PUBLISHED = LengthBasis("published", _exempt)  # The length is upstream's label.
+COMMON_BASES = (PROMPT_ALONE, AS_PUBLISHED, PROMPT_AND_REPLY, PROMPT_AND_ANSWER, HAYSTACK_ALONE)

@@ -9,10 +9,12 @@ from longneedle.authoring.length_bases import PROMPT_AND_REPLY
 from longneedle.authoring.setup import Setup
 from longneedle.authoring.tasks import BYTES_A_TOKEN, Draft, GridTask
 from longneedle.core.columns import Columns
+from longneedle.core.errors import LongneedleError
 from longneedle.core.settings import LanguageCode, Length, Percents, Settings
 from longneedle.scoring.builtin import CONTAINS_ALL
 from longneedle.scoring.metric import Metric
 from longneedle.text.budget import fit_prompt
+from longneedle.text.haystack import Haystack
 from longneedle.text.prompt import Frame, Needle, make_prompt
 
 _SAMPLES, _REPLY_ROOM = 10, 128
@@ -45,20 +47,29 @@ class NeedleGrid(GridTask[GridCell], Generic[SettingsT]):
         setup: Setup,
         settings: SettingsT,
         task: str,
-        make_row: RowFunction,
+        make_row: RowFunction | None = None,
         columns: Sequence[type[Columns]] = (),
         samples: int = _SAMPLES,
+        haystack: Haystack | None = None,
     ) -> None:
         percents = sorted(set(settings.depths or range(0, 101, 10)))
         cells = [GridCell(settings.length, percent / 100) for percent in percents]
         super().__init__(setup, settings, task, cells, samples)
         self.settings, self.columns, self._make_row = settings, columns, make_row
         self.row_bytes = BYTES_A_TOKEN * settings.length
-        self.haystack = prose_haystack(setup, settings.language, settings.split)
+        self.haystack = haystack or prose_haystack(setup, settings.language, settings.split)
         prepare_haystack(setup, self.haystack, settings.length, self.haystack.start_range)
 
     def row(self, cell: GridCell, sample: int) -> Draft:
+        if not self._make_row:
+            raise LongneedleError("Give NeedleGrid a row function, or override `row`.")
         return self._make_row(self, cell, sample)
+
+    def filler(self, cell: GridCell, sample: int) -> str:
+        """The text that `hide` can use for this row."""
+        start = self.haystack.draw_start(self.stream("filler", sample))
+        stop = self.haystack.position_after(self.haystack.tokens_before(start) + cell.length)
+        return self.haystack.text[start:stop]
 
     def hide(
         self,

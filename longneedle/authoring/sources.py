@@ -17,7 +17,7 @@ from longneedle.sources.files import file_sha256, find_files
 from longneedle.sources.licences import BUILT_IN_LICENCE, UNSTATED, SourceRecord, known_licence
 from longneedle.sources.official import Pin
 from longneedle.sources.public_domain import PUBLIC_DOMAIN
-from longneedle.sources.records import RECORD_SUFFIXES
+from longneedle.sources.records import RECORD_SUFFIXES, as_file
 
 T = TypeVar("T")
 Reader = Callable[[Sequence[Path]], T]
@@ -73,7 +73,8 @@ class Sources:
         """
         name = self.aliases.get(name, name)
         if name in self.options.sources:
-            location = os.fspath(self.options.sources[name])
+            given = self.options.sources[name]
+            location = as_file(given, name) if isinstance(given, list | tuple) else os.fspath(given)
         elif self.options.official and pin:
             location = None
         else:

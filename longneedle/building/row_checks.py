@@ -110,7 +110,7 @@ class RowChecker:
         if not (metric := METRICS.get(row.metric) if self.suite else METRICS.find(row.metric)):
             return
         gold, options = metric.gold_reply(row.answers), row.metric_options
-        if metric.score(gold, row.answers, options) != 1:
+        if metric.score(gold, row.answers, options) != 1 and not metric.cannot_be_met(row.answers):
             yield f"its gold reply {gold[:60]!r} does not score 1"
         if "completion" in row.extra:
             yield from mismatches(row, completion=[{"role": "assistant", "content": gold}])

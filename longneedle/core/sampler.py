@@ -53,6 +53,9 @@ class Sampler:
             bits *= np.uint64(multiplier)
         return bits
 
+    def integers(self, stop: int, count: int) -> Indices:
+        return ((self._bits(count) >> np.uint64(1)) % np.uint64(stop)).view(np.int64)
+
     def lowercase_words(self, count: int, letters: int) -> list[str]:
         codes = (self._bits(count * letters) >> np.uint64(32)) % np.uint64(26) + np.uint64(ord("a"))
         return codes.astype(np.uint32).view(f"U{letters}").tolist()

@@ -120,7 +120,9 @@ def mean(
         scores, sizes = np.array([(row.score, weight) for row, weight in own]).T
         parts.append(Errors.of_rows(scores, sizes / sizes.sum(), [row.cluster for row, _ in own]))
         shares.append(float(sizes.sum()) / total)
-    return _figure(label, score, Errors.combined(parts, shares), len(pairs), len(rows), x)
+    figure = _figure(label, score, Errors.combined(parts, shares), len(pairs), len(rows), x)
+    # A plain mean has always given a whole number here.
+    return figure if weights else replace(figure, effective_rows=round(figure.effective_rows))
 
 
 def mean_of(

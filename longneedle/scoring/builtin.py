@@ -4,11 +4,17 @@ from collections.abc import Sequence
 
 from longneedle import scoring
 from longneedle.scoring import lenient
+from longneedle.scoring.inputs import reply_text
 from longneedle.scoring.metric import Metric
+from longneedle.scoring.node_sets import listed_nodes
 
 
 def _listed(answers: Sequence[str]) -> str:
     return ", ".join(answers)
+
+
+def _final_answer(answers: Sequence[str]) -> str:
+    return f"Final Answer: [{_listed(answers)}]"
 
 
 def _boxed(answers: Sequence[str]) -> str:
@@ -34,3 +40,26 @@ MRCR_SCORE = Metric(
     names_value=lenient.copies,
 )
 ROUGE_L = Metric("rouge_l", scoring.rouge_l)
+MRCR_V2_SCORE = Metric(
+    "mrcr_v2_score",
+    scoring.mrcr_v2_score,
+    right_but_for_format=lenient.copies_answer,
+    names_value=lenient.copies,
+)
+SET_F1 = Metric(
+    "set_f1",
+    scoring.set_f1,
+    _final_answer,
+    right_but_for_format=lenient.last_list_is,
+)
+BABILONG_MATCH = Metric(
+    "babilong_match",
+    scoring.babilong_match,
+    right_but_for_format=lenient.is_only_answer,
+    cannot_be_met=lambda answers: list(answers) == ["none"],  # It contains the label `one`.
+)
+
+
+def is_unparsed(reply: str) -> bool:
+    """Whether `set_f1` finds no list in it."""
+    return listed_nodes(reply_text(reply, strip_reasoning=True)) is None

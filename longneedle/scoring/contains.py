@@ -1,19 +1,38 @@
 """Whether references occur in a prediction."""
 
 import re
+import unicodedata
 from typing import Any
 
 from .inputs import as_references, reply_text
 
 # Chinese has no spaces, so only letters of spaced scripts and digits continue a word.
 _WORD = "[0-9A-Za-z_\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u052f]"
+_DASHES = re.compile("[\u2010-\u2015\u2212\ufe58\ufe63]")
+_UNSEEN = re.compile("[\u00ad\u200b-\u200d\u2060\ufeff]")
+_JOINING_HYPHEN = re.compile(r"(?<=\w)-(?=\w)| - ")
+
+
+def plain_text(text: str) -> str:
+    """With one case, one kind of space, and a hyphen between words as a space."""
+    text = _UNSEEN.sub("", _DASHES.sub("-", unicodedata.normalize("NFKC", text)))
+    # Turkish has a dotted capital and a dotless small i.
+    text = text.casefold().replace("i\u0307", "i").replace("ı", "i").replace("’", "'")
+    return _JOINING_HYPHEN.sub(" ", " ".join(text.split()))
 
 
 def _found(
-    prediction: Any, references: Any, ignore_case: bool, whole_word: bool, strip_reasoning: bool
+    prediction: Any,
+    references: Any,
+    ignore_case: bool,
+    whole_word: bool,
+    strip_reasoning: bool,
+    normalize: bool,
 ) -> list[bool]:
     reply = reply_text(prediction, strip_reasoning)
     wanted = [reference.strip() for reference in as_references(references)]
+    if normalize:
+        reply, wanted = plain_text(reply), [plain_text(one) or one for one in wanted]
     if ignore_case:
         reply, wanted = reply.lower(), [reference.lower() for reference in wanted]
     if not whole_word:
@@ -34,9 +53,10 @@ def contains_all(
     ignore_case: bool = True,
     whole_word: bool = False,
     strip_reasoning: bool = True,
+    normalize: bool = False,
 ) -> float:
     """The share of the references that occur in the prediction."""
-    found = _found(prediction, references, ignore_case, whole_word, strip_reasoning)
+    found = _found(prediction, references, ignore_case, whole_word, strip_reasoning, normalize)
     return sum(found) / len(found)
 
 
@@ -47,6 +67,9 @@ def contains_any(
     ignore_case: bool = True,
     whole_word: bool = False,
     strip_reasoning: bool = True,
+    normalize: bool = False,
 ) -> float:
     """1 if any reference occurs in the prediction, else 0."""
-    return float(any(_found(prediction, references, ignore_case, whole_word, strip_reasoning)))
+    return float(
+        any(_found(prediction, references, ignore_case, whole_word, strip_reasoning, normalize))
+    )

@@ -26,11 +26,11 @@ def as_prediction(value: Any) -> str:
     return "" if _is_missing(value) else _text(value, "prediction")
 
 
-def as_references(value: Any) -> list[str]:
+def as_references(value: Any, may_be_none: bool = False) -> list[str]:
     many = isinstance(value, Iterable) and not isinstance(value, str | bytes | dict)
     items = list(value) if many else [value]
     references = ["" if _is_missing(item) else _text(item, "reference") for item in items]
-    if not references or not all(reference.strip() for reference in references):
+    if not (references or may_be_none) or not all(reference.strip() for reference in references):
         raise ValueError("A reference is empty, and would match everything. Remove that row.")
     return references
 

@@ -59,3 +59,15 @@ def copies(reply: str, text: str) -> bool:
 
 def copies_answer(reply: str, answers: Sequence[str]) -> bool:
     return any(copies(fold(reply), fold(answer)) for answer in answers)
+
+
+def last_list_is(reply: str, answers: Sequence[str]) -> bool:
+    _, opened, rest = reply.rpartition("[")
+    items, closed, _ = rest.partition("]")
+    return bool(opened and closed) and set(re.findall(r"\w+", items)) == set(answers)
+
+
+def is_only_answer(reply: str, answers: Sequence[str]) -> bool:
+    """Whether the reply ends with a sentence that is the answer and nothing else."""
+    words = set(re.findall(r"[^\W_]+", fold(final_answer(reply)))) - {"answer", "the", "and"}
+    return any(words == set(fold(answer).split(",")) for answer in answers)

@@ -34,6 +34,8 @@ class Metric:
     final_answer: Callable[[str], str] = str
     # Whether that part gives a value, with both in lower case and plain spacing:
     names_value: Callable[[str, str], bool] = lenient.names_value
+    # Whether upstream's rule gives 0 to every reply for these references:
+    cannot_be_met: Callable[[Sequence[str]], bool] = lambda answers: False
 
     @cached_property
     def defaults(self) -> dict[str, Any]:

@@ -20,6 +20,7 @@ class RuleMetric:
     row_options: ClassVar[tuple[str, ...]] = ()
     # An option whose default misleads, and the warning for leaving it out.
     needed_option: ClassVar[tuple[str, str] | None] = None
+    may_have_no_references: ClassVar[bool] = False
 
     def _info(self) -> Any:
         text = datasets.Value("large_string")
@@ -36,7 +37,7 @@ class RuleMetric:
         if predictions is None or references is None or isinstance(predictions, str):
             raise ValueError("Give `predictions` and `references`, as two lists.")
         replies = [as_prediction(prediction) for prediction in predictions]
-        golds = [as_references(reference) for reference in references]
+        golds = [as_references(reference, self.may_have_no_references) for reference in references]
         if not replies or len(replies) != len(golds):
             raise ValueError(
                 f"Got {len(replies)} predictions and {len(golds)} references. "
@@ -106,4 +107,8 @@ _ALL_OPTIONS = {
     "category",
     "prefix",
     "prefix_filter",
+    "normalize",
+    "strip_end",
+    "task",
+    "question",
 }

@@ -19,7 +19,7 @@ _TIMEOUT_SECONDS = 8
 class Pin:
     """Files of one repository at one commit. `files` maps each path to its SHA-256, if known."""
 
-    host: str  # "hub" (a dataset) or "github"
+    host: str  # "hub" (a dataset), "github", or "bucket" (on Google Cloud Storage)
     repository: str
     revision: str
     files: dict[str, str | None]
@@ -64,6 +64,9 @@ class Pin:
         if self.host == "github":
             base = os.environ.get("LONGNEEDLE_GITHUB_ENDPOINT", "https://raw.githubusercontent.com")
             return _download(f"{base.rstrip('/')}/{self.repository}/{self.revision}/{file}", path)
+        if self.host == "bucket":
+            base = os.environ.get("LONGNEEDLE_BUCKET_ENDPOINT", "https://storage.googleapis.com")
+            return _download(f"{base.rstrip('/')}/{self.repository}/{file}", path)
         from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
 
         address: dict[str, Any] = {

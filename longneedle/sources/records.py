@@ -4,13 +4,16 @@ import csv
 import io
 import json
 import re
+import tempfile
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from longneedle.core.errors import LongneedleError, brief
+from longneedle.core.hashing import sha256
 from longneedle.core.limits import MAX_JSON_DEPTH, MAX_SOURCE_BYTES
 from longneedle.sources.files import read_text, suffix_of
 
@@ -19,10 +22,10 @@ _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _BLANK = re.compile(r"\s*")
 
 
-def checked(value: Any, shape: Any, where: object) -> Any:
+def checked(value: Any, shape: Any, where: object, strict: bool = True) -> Any:
     """`value` as an instance of `shape`, or an error that points at the wrong field."""
     try:
-        return msgspec.convert(value, shape)
+        return msgspec.convert(value, shape, strict=strict)
     except msgspec.ValidationError as error:
         raise LongneedleError(f"{where} has the wrong form: {brief(error)}. Correct it.") from None
 
@@ -95,6 +98,25 @@ def read_all(paths: Sequence[Path], shape: Any) -> list[Any]:
         for path in paths
         for number, record in enumerate(read_records(path), 1)
     ]
+
+
+def as_file(records: Sequence[Any], name: str) -> str:
+    """A source that was given as a Python list, saved so that it is read like any other."""
+    try:
+        content = msgspec.json.encode(records, enc_hook=lambda array: array.tolist())
+    except (TypeError, AttributeError):
+        raise LongneedleError(
+            f"The list of {name} may hold only text, numbers and dicts."
+        ) from None
+    path = Path(_scratch().name, sha256(content), f"{name}.json")
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(content)
+    return str(path)
+
+
+@cache
+def _scratch() -> "tempfile.TemporaryDirectory[str]":
+    return tempfile.TemporaryDirectory(prefix="longneedle-")
 
 
 def _parquet_records(path: Path) -> list[Any]:

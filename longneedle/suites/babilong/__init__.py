@@ -1,0 +1,114 @@
+"""BABILong: a short story's facts among a book's sentences, and one question."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+
+from longneedle.authoring import (
+    BABILONG_MATCH,
+    HAYSTACK_HELP,
+    LENGTH,
+    BriefRow,
+    Clues,
+    Curve,
+    ParsedName,
+    Probing,
+    Recipe,
+    Row,
+    ScoredRow,
+    Setup,
+    Suite,
+    Summary,
+    Task,
+    grouped,
+    length_label,
+    mean,
+    mean_of,
+    means_by,
+    mismatches,
+    parse_length,
+    points_by_length,
+    scored_by,
+)
+from longneedle.suites.babilong.solver import answer
+from longneedle.suites.babilong.tasks import (
+    ANSWER_FORMS,
+    OfficialStories,
+    Stories,
+    StoryColumns,
+    StorySettings,
+)
+
+_LENGTHS = ("1k", "2k", "4k", "8k", "16k", "32k", "64k", "128k", "256k", "512k", "1m")
+_QUOTED = ("qa1", "qa2", "qa3", "qa4", "qa5")
+
+
+def _parse(config: str) -> ParsedName | None:
+    task, _, length = config.partition("_")
+    if task in ANSWER_FORMS and re.fullmatch(f"0k|{LENGTH}", length):
+        return StorySettings, {} if length == "0k" else {"length": parse_length(length, 1000)}
+    return None
+
+
+def _plan(setup: Setup, settings: StorySettings) -> Task:
+    kind = OfficialStories if setup.sources.has_file("rows") else Stories
+    return kind(setup, settings, setup.recipe.config.partition("_")[0])
+
+
+def _solve(row: Row, clues: Clues) -> list[str]:
+    _, context, after = row.split_context()
+    found = answer(context, after.rpartition("Question: ")[2])
+    return row.answers if set(found.split(",")) == set(row.answers[0].split(",")) else [found]
+
+
+def _check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
+    task, question = recipe.config.partition("_")[0], row.split_context()[2].rpartition(": ")[2]
+    scoring = scored_by(BABILONG_MATCH, {"task": task, "question": question})
+    yield from mismatches(row, task=task, question=question, **scoring)
+
+
+def _summarize(rows: Sequence[ScoredRow]) -> Summary:
+    """A length's score is the mean of qa1 to qa5, if all five are there."""
+    summary, points = Summary(), []
+    for length, own in grouped(rows, lambda row: row.target_tokens or 0).items():
+        label = length_label(length, 1000) if length else "0k"
+        quoted = means_by([row for row in own if row.task in _QUOTED], lambda row: row.task)
+        if len(quoted) == len(_QUOTED):
+            points.append(mean_of(label, quoted, x=length))
+        summary.note_missing(f"the score at {label}", _QUOTED, {row.task for row in own})
+    summary.figures.append(mean_of("qa1 to qa5", points) if points else mean("mean of rows", rows))
+    summary.figures += means_by(rows, lambda row: row.task)
+    curves = {"qa1 to qa5 by length": [point for point in points if point.x]}
+    curves["all rows by length"] = points_by_length(rows, 1000)
+    summary.curves += [Curve(title, own) for title, own in curves.items() if own]
+    return summary
+
+
+def _cluster(row: BriefRow) -> str:
+    story = " ".join([row.columns(StoryColumns).question, *(n.text for n in row.needles)])
+    return hashlib.sha256(story.encode()).hexdigest()[:16]
+
+
+SUITE = Suite(
+    name="babilong",
+    title="BABILong",
+    summary="ten kinds of question about a story scattered through a book",
+    configs=[f"{task}_{length}" for task in ANSWER_FORMS for length in _LENGTHS],
+    config_forms="qa<1 to 10>_<length>, at any length; 1k is 1,000 tokens, and 0k the facts alone",
+    parse=_parse,
+    plan=_plan,
+    solve=_solve,
+    check=_check,
+    summarize=_summarize,
+    probing=Probing(tasks=_QUOTED),
+    cluster=_cluster,
+    distractor_values=lambda row: [],  # The metric already fails a reply with a second label.
+    sources={"haystack": HAYSTACK_HELP, "rows": "upstream's JSON file for one task and length"},
+    citation="Kuratov et al., BABILong, arXiv:2406.10149",
+    differences=[
+        "The instruction and its one example are ours, for official rows too.",
+        "Generated stories have one answer, and spread their answers evenly.",
+        "Generated qa7 never has the answer `none`, which upstream's rule cannot score as right.",
+        "A generated row's length counts the whole prompt and the room for the reply.",
+    ],
+)

@@ -1,0 +1,90 @@
+"""GraphWalks: a search, or a node's parents, in a long list of edges."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from longneedle.authoring import (
+    SET_F1,
+    Clues,
+    Curve,
+    Recipe,
+    Row,
+    ScoredRow,
+    Setup,
+    Suite,
+    Summary,
+    Task,
+    Unsolvable,
+    grouped,
+    is_unparsed,
+    mean,
+    mismatches,
+    points_by_length,
+    scored_by,
+)
+from longneedle.suites.graphwalks.generator import GraphColumns, Graphs, GraphSettings
+from longneedle.suites.graphwalks.official import OfficialGraphs
+from longneedle.suites.graphwalks.solver import read_problem
+
+_LENGTHS = ("1k", "2k", "4k", "8k", "16k", "32k", "64k", "128k", "256k", "1m")
+_SHORT_BAND = 128 * 1024
+
+
+def _plan(setup: Setup, settings: GraphSettings) -> Task:
+    kind = OfficialGraphs if setup.sources.has_file("rows") else Graphs
+    return kind(setup, settings, setup.recipe.config.partition("_")[0])
+
+
+def _solve(row: Row, clues: Clues) -> list[str]:
+    problem = read_problem(row.messages[-1]["content"])
+    degree = max(map(len, problem.targets.values()))
+    if row.columns(GraphColumns) != GraphColumns(degree, problem.depth, len(row.answers)):
+        raise Unsolvable("its out_degree, search_depth or answer_size is not the prompt's")
+    return problem.answers()
+
+
+def _check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
+    yield from mismatches(row, task=recipe.config.partition("_")[0], **scored_by(SET_F1))
+
+
+def _summarize(rows: Sequence[ScoredRow]) -> Summary:
+    by_task = grouped(rows, lambda row: row.task)
+    summary = Summary([mean("mean F1", rows)])
+    summary.curves.append(Curve("score by length", points_by_length(rows, 1024)))
+    for task, own in by_task.items():
+        bands = grouped(own, lambda row: (row.target_tokens or 0) > _SHORT_BAND)
+        for long, band in bands.items():
+            summary.figures.append(mean(f"{task}, {'over' if long else 'up to'} 128k", band))
+        if len(by_task) > 1:
+            summary.curves.append(Curve(f"{task} by length", points_by_length(own, 1024)))
+    unparsed = [
+        msgspec.structs.replace(row, score=float(is_unparsed(row.prediction))) for row in rows
+    ]
+    summary.figures.append(mean("share of replies unparsed", unparsed))
+    return summary
+
+
+SUITE = Suite(
+    name="graphwalks",
+    settings=GraphSettings,
+    title="GraphWalks",
+    summary="a breadth-first search, or a node's parents, in a list of edges",
+    configs=[f"{task}_{length}" for task in ("bfs", "parents") for length in _LENGTHS],
+    config_forms="bfs_<length> or parents_<length>, at any length; 1k is 1,024 tokens",
+    plan=_plan,
+    solve=_solve,
+    check=_check,
+    summarize=_summarize,
+    cluster=lambda row: row.id,  # No two rows share a graph.
+    sources={"rows": "upstream's rows, as Parquet or JSONL"},
+    citation="OpenAI, GraphWalks (openai/graphwalks)",
+    differences=[
+        "Official rows are unchanged. Generated ones have our wording, and follow a recipe "
+        "inferred from upstream's rows.",
+        "A generated row's length includes the room for its reply, and its last few nodes have no "
+        "parents.",
+        "By default, a search's out-degree and depth allow at most 64 nodes in its answer.",
+    ],
+    kilo=1024,
+)

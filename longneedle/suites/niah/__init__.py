@@ -1,0 +1,100 @@
+"""A needle in a haystack: the user's own facts in their own documents, or a pass key."""
+
+import re
+from collections.abc import Iterator
+
+from longneedle.authoring import (
+    CONTAINS_ANY,
+    HAYSTACK_HELP,
+    LENGTH,
+    Clues,
+    GridSettings,
+    ParsedName,
+    Recipe,
+    Row,
+    Setup,
+    Suite,
+    Task,
+    Unsolvable,
+    mismatches,
+    parse_length,
+    pattern,
+    scored_by,
+)
+from longneedle.suites.niah.facts import BUILT_IN
+from longneedle.suites.niah.tasks import (
+    OPTIONS,
+    WORDING_FILE,
+    FactColumns,
+    Facts,
+    FactSettings,
+    Passkey,
+)
+
+_LENGTHS = ("1k", "2k", "4k", "8k", "16k", "32k", "64k", "128k")
+_SETTINGS = {"facts": FactSettings, "passkey": GridSettings}
+
+
+def _parse(config: str) -> ParsedName | None:
+    task, _, length = config.partition("_")
+    if task in _SETTINGS and re.fullmatch(LENGTH, length):
+        return _SETTINGS[task], {"length": parse_length(length, 1000)}
+    return None
+
+
+def _plan(setup: Setup, settings: GridSettings) -> Task:
+    return (
+        Facts(setup, settings) if isinstance(settings, FactSettings) else Passkey(setup, settings)
+    )
+
+
+def _solve(row: Row, clues: Clues) -> list[str] | None:
+    _, context, after = row.split_context()
+    if row.task == "passkey":
+        return [
+            found["key"] for found in pattern(clues["passkey"], {"key": "[0-9]+"}).finditer(context)
+        ]
+    if not clues["built_in"]:
+        return None
+    for question, fact in BUILT_IN.items():
+        if asked := pattern(question, {"name": r"[^\n?]+"}).search(after):
+            told = pattern(fact, {"name": re.escape(asked["name"]), "value": "[0-9]+"})
+            return [found["value"] for found in told.finditer(context)]
+    raise Unsolvable("the prompt does not ask a built-in question")
+
+
+def _check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
+    task, _, length = recipe.config.partition("_")
+    yield from mismatches(
+        row,
+        task=task,
+        target_tokens=recipe.settings.get("length") or parse_length(length, 1000),
+        **scored_by(CONTAINS_ANY, OPTIONS),
+    )
+    before, _, after = row.split_context()
+    if task == "facts" and row.columns(FactColumns).question not in before + after:
+        yield "the prompt does not ask its question"
+
+
+SUITE = Suite(
+    name="niah",
+    title="Needle in a haystack",
+    summary="your own facts in your own documents, or a pass key",
+    configs=[f"{task}_{length}" for task in _SETTINGS for length in _LENGTHS],
+    config_forms="facts_<length> or passkey_<length>, at any length; 1k is 1,000 tokens",
+    parse=_parse,
+    plan=_plan,
+    solve=_solve,
+    check=_check,
+    sources={
+        "haystack": HAYSTACK_HELP,
+        "facts": "CSV or JSONL with the columns fact, question and answer",
+        "wording": "TOML",
+    },
+    wording=WORDING_FILE,
+    citation="After Kamradt's pressure test (2023), and Mohtashami and Jaggi, arXiv:2305.16300",
+    differences=[
+        "A reply is scored by whether it holds an accepted answer; no model judges it.",
+        "The wording and the built-in facts are our own.",
+    ],
+)

@@ -1,0 +1,86 @@
+"""Facts with their questions: the user's, or built-in ones."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from longneedle.authoring import LongneedleError, Sampler, fill, read_records
+
+# Model-written. The values are drawn, so no model can know them.
+BUILT_IN = {
+    "How many lamps did {name} count in the cellar?": "{name} counted {value} lamps in the cellar.",
+    "Which locker did {name} use?": "That winter {name} used locker {value}.",
+    "How much did {name} pay for the boat?": "In the end {name} paid {value} for the boat.",
+    "Which ticket did {name} draw?": "At the fair {name} drew ticket {value}.",
+    "How many miles did {name} walk?": "Over two years {name} walked {value} miles.",
+    "How many trees did {name} plant?": "Behind the mill {name} planted {value} trees.",
+    "Which room was {name} given?": "On arrival {name} was given room {value}.",
+    "How many letters did {name} keep?": "{name} kept {value} letters in a chest.",
+    "How many votes did {name} win?": "In the second round {name} won {value} votes.",
+    "How many bricks did {name} order?": "For the new wall {name} ordered {value} bricks.",
+}
+_NAMES = (
+    "Ada Boris Clara Dmitri Elsa Farid Greta Hugo Ines Jonas Kira Lars Mina Noel Olga".split(),
+    "Alder Brandt Costa Dunne Ekberg Frost Garvey Holt Ibarra Joyce Kemp Lund Marsh Novak".split(),
+)
+_COLUMNS = ("fact", "question", "answer")
+
+
+class Fact(NamedTuple):
+    text: str
+    question: str
+    answers: list[str]
+
+
+def built_in_fact(number: int, sampler: Sampler) -> Fact:
+    question, text = list(BUILT_IN.items())[number]
+    name, value = " ".join(map(sampler.choice, _NAMES)), str(1000 + sampler.below(9000))
+    return Fact(fill(text, name=name, value=value), fill(question, name=name), [value])
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float) and (value != value or value.is_integer()):
+        return str(int(value)) if value == value else ""
+    return "" if value is None or isinstance(value, dict | list) else str(value).strip()
+
+
+def _answers(value: Any) -> list[str]:
+    if isinstance(value, str):
+        try:
+            listed = json.loads(value) if value.lstrip().startswith("[") else None
+        except ValueError:
+            listed = None
+        value = listed or value.split("|")
+    return list(dict.fromkeys(filter(None, map(_text, value if type(value) is list else [value]))))
+
+
+def _fact(record: Any, where: str) -> Fact:
+    if isinstance(record, list) and len(record) == len(_COLUMNS):
+        record = dict(zip(_COLUMNS, record, strict=True))
+    if not isinstance(record, dict):
+        raise LongneedleError(f"{where} must have a fact, a question and an answer.")
+    cells = {key.strip().lower().removesuffix("s"): value for key, value in record.items()}
+    fact = Fact(
+        _text(cells.get("fact")), _text(cells.get("question")), _answers(cells.get("answer"))
+    )
+    for name, value in zip(_COLUMNS, fact, strict=True):
+        if not value:
+            raise LongneedleError(
+                f"{where} has no {name}. Fill the columns fact, question and answer; it has "
+                f"{', '.join(record)}."
+            )
+    return fact
+
+
+def read_facts(paths: Sequence[Path]) -> list[Fact]:
+    facts: dict[str, Fact] = {}
+    for path in paths:
+        for number, record in enumerate(read_records(path), 1):
+            fact = _fact(record, where := f"{path}, record {number},")
+            if fact.question in facts:
+                raise LongneedleError(f"{where} asks {fact.question!r} again. Keep one of the two.")
+            facts[fact.question] = fact
+    if not facts:
+        raise LongneedleError(f"{paths[0]} has no facts. Add a fact, a question and an answer.")
+    return list(facts.values())

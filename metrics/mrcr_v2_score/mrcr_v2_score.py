@@ -1,0 +1,15 @@
+"""The `mrcr_v2_score` module for `evaluate`. README.md is its card."""
+
+# `evaluate` copies and checks only what this script itself imports, so all of it is named here.
+import evaluate
+import numpy
+
+from .inputs import as_prediction
+from .metric_base import RuleMetric
+from .mrcr_v2 import mrcr_v2_score
+from .reasoning import split_reasoning
+from .sequence_ratio import sequence_ratio
+
+
+class MrcrV2Score(RuleMetric, evaluate.Metric):
+    rule = mrcr_v2_score

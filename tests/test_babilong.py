@@ -1,0 +1,85 @@
+import csv
+import json
+from collections import Counter
+
+import pytest
+from helpers import build_verified
+
+import longneedle
+from longneedle.core.sampler import Sampler
+from longneedle.scoring import babilong_match
+from longneedle.suites.babilong.solver import answer
+from longneedle.suites.babilong.stories import tell_story
+
+
+@pytest.mark.parametrize(
+    ("task", "target", "reply", "score"),
+    [
+        ("qa1", "garden", "Mary is in the Garden. Not the office.", 1),
+        ("qa1", "garden", "garden or office", 0),
+        ("qa1", "garden", "Sure. garden", 0),
+        ("qa3", "garden", "Before the office it was in the garden", 1),
+        ("qa8", "milk,apple", "apple and milk", 1),
+        ("qa6", "no", "I do not know", 1),
+        ("qa7", "none", "none", 0),
+    ],
+)
+def test_worked_scores(task, target, reply, score):
+    question = "Where was the milk before the office?" * (task == "qa3")
+    assert babilong_match(reply, target, task=task, question=question) == score
+
+
+def test_recorded_scores(upstream):
+    def lines(name):
+        with (upstream / f"babilong/smollm2-360m_4k_{name}.csv").open(
+            encoding="utf-8", newline=""
+        ) as file:
+            return list(csv.DictReader(file))
+
+    right = Counter()
+    for r in lines("predictions"):
+        right[r["task"]] += babilong_match(
+            r["output"], r["target"], task=r["task"], question=r["question"]
+        )
+    for line in lines("recorded_scores"):
+        assert 100 * right[line["task"]] / int(line["rows"]) == pytest.approx(
+            float(line["recorded_score"])
+        )
+    assert len(right) == 5
+
+
+def test_the_solver_answers_babi(upstream):
+    wrong, asked = [], 0
+    for path in upstream.glob("babilong/qa*.txt"):
+        for line in path.read_text().splitlines():
+            number, text = line.split(" ", 1)
+            if number == "1":
+                facts = []
+            if "\t" not in text:
+                facts.append(text)
+                continue
+            asked += 1
+            question, label, _ = text.split("\t")
+            if set(answer(" ".join(facts), question).split(",")) != set(label.split(",")):
+                wrong.append(path.name[:3])
+    assert (asked, wrong) == (10_000, ["qa5", "qa5"])
+
+
+@pytest.mark.parametrize("task", [f"qa{n}" for n in range(1, 11)])
+def test_stories_are_solved_and_no_fixed_answer_does_well(task):
+    stories = [tell_story(task, Sampler(task, n), 100) for n in range(300)]
+    assert all(answer(" ".join(s.facts), s.question) == s.answer for s in stories)
+    assert max(Counter(story.answer for story in stories).values()) < 0.58 * 300
+
+
+def test_official_rows_keep_the_answer_that_cannot_score(tmp_path):
+    story = "It rained.Mary got the milk there. No one came. Mary left the milk."
+    row = {"input": story, "question": "How many objects is Mary carrying? ", "target": "none"}
+    (path := tmp_path / "4k.json").write_text(json.dumps([row, row], indent=1))
+    assert len(build_verified(tmp_path / "out", "babilong", "qa7_4k", sources={"rows": path})) == 2
+
+
+def test_a_haystack_may_not_change_the_story(tmp_path):
+    (path := tmp_path / "book.txt").write_text("It rained all day. Mary went to the garden. " * 99)
+    with pytest.raises(longneedle.LongneedleError, match="would change a story"):
+        longneedle.generate("babilong", "qa1_1k", sources={"haystack": path})
