@@ -15,6 +15,8 @@ SECTIONS = (
     "shortcuts",
     "report",
     "probe",
+    "tokenizers",
+    "verifying",
 )
 
 

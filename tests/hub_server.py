@@ -119,7 +119,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def inject(self, route, done):
         if fault := self.server.fault(route, done):
-            raise Refusal(fault)
+            raise fault if isinstance(fault, Refusal) else Refusal(fault)
 
     def send(self, status, content, headers=None):
         data = content if isinstance(content, bytes) else json.dumps(content).encode()

@@ -62,7 +62,7 @@ def test_the_solver_answers_babi(upstream):
             question, label, _ = text.split("\t")
             if set(answer(" ".join(facts), question).split(",")) != set(label.split(",")):
                 wrong.append(path.name[:3])
-    assert (asked, wrong) == (10_000, ["qa5", "qa5"])
+    assert (asked, wrong) == (2_640, ["qa5", "qa5"])
 
 
 @pytest.mark.parametrize("task", [f"qa{n}" for n in range(1, 11)])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from helpers import python, stored_rows
-from hub_server import READ_TOKEN, WRITE_TOKEN, Hub
+from hub_server import READ_TOKEN, WRITE_TOKEN, Hub, Refusal
 
 import longneedle
 from longneedle import scoring
@@ -228,3 +228,28 @@ def test_dataset_scripts(hub, tmp_path, conversations, suite, config):
     arguments = ["org", "--only", config, "--samples", 1, "--private", *source]
     assert "released" in python(script, *arguments, env=hub.environment(), cwd=tmp_path)
     assert "v1.0.0" in hub.repos[f"datasets/org/{suite}"].refs
+
+
+@pytest.mark.parametrize(
+    ("route", "refusal"),
+    [("batch", Refusal(403, "Storage quota reached")), ("commit", Refusal(400, "Invalid licence"))],
+)
+def test_the_hubs_own_reason_is_shown(hub, folder, route, refusal):
+    hub.fault = lambda name, done: refusal if name == route else None
+    said = hub.cli("push", folder, REPO, "--version", "1.0.0", code=2)
+    assert refusal.code in said and "this token" not in said and "Try again" not in said
+
+
+def test_a_large_release_goes_in_small_commits(hub, tmp_path):
+    longneedle.build(
+        "needlebench_v2", [f"atc_{n}" for n in range(2, 104)], out=tmp_path / "d", samples=1
+    )
+    push = ["push", tmp_path / "d", REPO, "--version", "1.0.0"]
+    assert f"MB to {hub.url}/datasets/{REPO}, public, licence apache-2.0" in hub.cli(
+        *push, "--dry-run"
+    )
+    commits = []
+    hub.fault = lambda name, done: commits.append(name) if name == "commit" and done else None
+    hub.cli(*push)
+    assert len(commits) == 2
+    hub.cli("verify", f"{REPO}@1.0.0", "atc_2", "atc_10", "atc_99")

@@ -7,7 +7,7 @@ import pytest
 from helpers import prompt, write_jsonl
 
 import longneedle
-from longneedle.sources.documents import DOCUMENT_SUFFIXES, read_documents
+from longneedle.sources.documents import document_suffixes, read_documents
 from longneedle.sources.files import find_files
 from longneedle.sources.prose import Prose
 from longneedle.sources.wording import fill
@@ -17,7 +17,7 @@ DOCUMENTS = ["Café society met.\nIt talked.", "A second document."]
 
 
 def documents_at(location):
-    return read_documents(find_files(str(location), DOCUMENT_SUFFIXES))
+    return read_documents(find_files(str(location), document_suffixes()))
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])

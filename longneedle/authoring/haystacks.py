@@ -5,16 +5,23 @@ from itertools import pairwise
 
 from longneedle.authoring.setup import Setup
 from longneedle.core.errors import LongneedleError
-from longneedle.sources.documents import DOCUMENT_SUFFIXES, read_documents
+from longneedle.sources.documents import (
+    PLAIN_SUFFIXES,
+    document_suffixes,
+    read_documents,
+    read_plain_documents,
+)
 from longneedle.sources.official import Pin
 from longneedle.sources.prose import LANGUAGES, Prose
 from longneedle.sources.public_domain import Books, shelf, shelf_record
 from longneedle.sources.workshop_prose import WorkshopProse
 from longneedle.text.budget import Padding
 from longneedle.text.haystack import Haystack
+from longneedle.text.needle_places import needle_places
+from longneedle.text.sentences import sentence_ends
 
 HAYSTACK_HELP = (
-    "text, Markdown, JSONL or Parquet: a file, folder, glob or hf:// path; or public-domain"
+    "text, code, HTML, PDF, JSONL or Parquet: a file, folder, glob or hf:// path; or public-domain"
 )
 
 
@@ -30,7 +37,10 @@ def _builtin(setup: Setup, language: str, key: str, separator: str) -> Haystack:
         )
     tokenizer, kind = setup.tokenizer.load(), WorkshopProse if setup.text_version < 2 else Prose
     prose = kind(f"{setup.recipe.seed}/{key}", language, separator)
-    return setup.cache.get((tokenizer, prose), lambda: Haystack(tokenizer, prose, separator))
+    return setup.cache.get(
+        (tokenizer, prose),
+        lambda: Haystack(tokenizer, prose, separator, version=setup.text_version),
+    )
 
 
 def _public_domain(setup: Setup, language: str, separator: str, first: int = 0) -> Haystack:
@@ -40,7 +50,16 @@ def _public_domain(setup: Setup, language: str, separator: str, first: int = 0) 
 
 
 def _documents(setup: Setup, pin: Pin | None) -> list[str] | None:
-    return setup.sources.load("haystack", read_documents, pin, suffixes=DOCUMENT_SUFFIXES)
+    if setup.text_version < 2:
+        return setup.sources.load(
+            "haystack", read_plain_documents, pin, suffixes=PLAIN_SUFFIXES, variant=1
+        )
+    return setup.sources.load("haystack", read_documents, pin, suffixes=document_suffixes())
+
+
+def _of_documents(setup: Setup, documents: list[str], separator: str = "\n\n") -> Haystack:
+    find_ends = sentence_ends if setup.text_version < 2 else needle_places
+    return Haystack(setup.tokenizer.load(), documents, separator, find_ends, setup.text_version)
 
 
 def prose_haystack(
@@ -57,8 +76,8 @@ def prose_haystack(
         return _public_domain(setup, language, separator)
     if (documents := _documents(setup, pin)) is None:
         return _builtin(setup, language, split, separator)
-    key = (tokenizer, setup.sources.record("haystack").sha256, separator, tidy)
-    return setup.cache.get(key, lambda: Haystack(tokenizer, list(map(tidy, documents)), separator))
+    key = (tokenizer, setup.sources.record("haystack").sha256, separator, tidy, setup.text_version)
+    return setup.cache.get(key, lambda: _of_documents(setup, list(map(tidy, documents)), separator))
 
 
 def separate_haystacks(
@@ -74,8 +93,8 @@ def separate_haystacks(
     count = min(count, len(documents))
     edges = [len(documents) * number // count for number in range(count + 1)]
     return setup.cache.get(
-        (tokenizer, setup.sources.record("haystack").sha256, count),
-        lambda: [Haystack(tokenizer, documents[a:b]) for a, b in pairwise(edges)],
+        (tokenizer, setup.sources.record("haystack").sha256, count, setup.text_version),
+        lambda: [_of_documents(setup, documents[a:b]) for a, b in pairwise(edges)],
     )
 
 

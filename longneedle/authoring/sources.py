@@ -13,12 +13,14 @@ from longneedle.authoring.tokenizer_choice import TokenizerChoice
 from longneedle.core.errors import LongneedleError
 from longneedle.core.hashing import sha256
 from longneedle.core.options import Options
+from longneedle.sources.encodings import files_encoded_as
 from longneedle.sources.files import file_sha256, find_files
 from longneedle.sources.licences import BUILT_IN_LICENCE, UNSTATED, SourceRecord, known_licence
 from longneedle.sources.official import Pin
 from longneedle.sources.public_domain import PUBLIC_DOMAIN
 from longneedle.sources.records import RECORD_SUFFIXES, as_file
 
+_BLOCK = 1 << 22
 T = TypeVar("T")
 Reader = Callable[[Sequence[Path]], T]
 
@@ -83,7 +85,8 @@ class Sources:
 
         def load() -> tuple[T, SourceRecord]:
             paths = find_files(location, suffixes) if location else pin.fetch(name)  # type: ignore[union-attr]
-            value = read(paths)
+            with files_encoded_as(self.options.encoding):
+                value = read(paths)
             # The checksum is of what was read, so a change of encoding or line ends keeps it.
             content = msgspec.json.encode(value, enc_hook=lambda streamed: streamed.checksum)
             self._warn_of_special_tokens(name, content)
@@ -114,7 +117,11 @@ class Sources:
 
     def _warn_of_special_tokens(self, name: str, content: bytes) -> None:
         tokenizer = self.tokenizer.used
-        if tokenizer and (token := tokenizer.special_token_in(content.decode())):
+        blocks = (content[at : at + _BLOCK + 200] for at in range(0, len(content), _BLOCK))
+        found = (
+            tokenizer and tokenizer.special_token_in(b.decode(errors="ignore")) for b in blocks
+        )
+        if tokenizer and (token := next(filter(None, found), None)):
             reading = "that token, as the chat template has it" if tokenizer.chat else "plain text"
             self.cache.warn_once(
                 f"The {name} source holds {token}, which looks like a special token. It is "

@@ -9,6 +9,7 @@ import msgspec
 
 from longneedle.authoring.suite import Suite
 from longneedle.building.auditing import put_audit_on_card
+from longneedle.building.build_checks import check_every_row_fits, warn_of_missed_depths
 from longneedle.building.engine import Engine
 from longneedle.building.local_engine import LocalEngine
 from longneedle.building.planning import Plan, plan_configs
@@ -46,7 +47,10 @@ def build(
     """
     location, writer = open_output(out), make_engine(engine, workers, ray_address)
     plans = plan_configs(suite, configs, Options.from_keywords(options))
+    for plan in plans:
+        check_every_row_fits(plan)
     built = write_plans(plans, location, writer)
+    warn_of_missed_depths(out, list(built))
     if audit:
         put_audit_on_card(out, list(built))
     return built

@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 from longneedle.core.rows import Row
 from longneedle.render.drawn_rows import content_of
 from longneedle.text.budget import SLACK
+from longneedle.text.needle_places import needle_places
 from longneedle.text.sentences import sentence_ends
 from longneedle.text.tokenizer import Tokenizer
 
@@ -69,8 +70,8 @@ def _longest_step(context: str, needles: Sequence[tuple[int, int]]) -> int:
     longest = 0
     for start, end in needles[:100]:
         around = context[max(start - _WINDOW, 0) : end + _WINDOW]
-        ends = [0, *sentence_ends(around)]
         if context[max(start - 1, 0) : start] in ("", "\n") and len(set(around.split("\n"))) < 20:
             longest = max(longest, *map(len, around.split("\n")))  # One line, repeated.
-        longest = max(longest, *(b - a for a, b in pairwise(ends)))
+        for ends in (sentence_ends(around), needle_places(around)):
+            longest = max(longest, *(b - a for a, b in pairwise([0, *ends])))
     return longest

@@ -1,10 +1,13 @@
-"""What writes a config's shards."""
+"""What spreads work over processes: writing shards, and checking rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from longneedle.store.shards import ShardJob, ShardRange
 
+T = TypeVar("T")
 Progress = Callable[[int], object]
 
 
@@ -12,5 +15,19 @@ class Engine(ABC):
     @abstractmethod
     def write(self, job: ShardJob, ranges: Sequence[ShardRange], progress: Progress) -> None: ...
 
+    @abstractmethod
+    def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+        """Results in order. Each worker gets `function` once, and few items wait in memory."""
+
     def close(self) -> None:  # noqa: B027
         """Let go of whatever `write` started."""
+
+
+def in_order(started: Iterable[Any], result: Callable[[Any], T], ahead: int) -> Iterator[T]:
+    """The results of work that starts as it is taken from `started`."""
+    waiting: deque[Any] = deque()
+    for work in started:
+        waiting.append(work)
+        if len(waiting) > ahead:
+            yield result(waiting.popleft())
+    yield from map(result, waiting)

@@ -1,16 +1,18 @@
 """Writes shards in this process, or in a pool of local ones."""
 
+import contextlib
 import os
 import pickle
 import tempfile
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, as_completed
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from longneedle.building.engine import Engine, Progress
+from longneedle.building.engine import Engine, Progress, T, in_order
 from longneedle.core.errors import LongneedleError
 from longneedle.store.shards import ShardJob, ShardRange
 
@@ -27,6 +29,20 @@ class LocalEngine(Engine):
             for part in ranges:
                 job.write(part, lambda: progress(1))
             return
+        with self._pool(job) as (pool, path):
+            for done in as_completed([pool.submit(_write, path, part) for part in ranges]):
+                progress(done.result())
+
+    def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+        if self.workers == 1:
+            yield from map(function, items)
+            return
+        with self._pool(function) as (pool, path):
+            started = (pool.submit(_call, path, item) for item in items)
+            yield from in_order(started, lambda future: future.result(), 3 * self.workers)
+
+    @contextlib.contextmanager
+    def _pool(self, job: object) -> Iterator[tuple[Any, Path]]:
         import cloudpickle
         from loky import get_reusable_executor
 
@@ -36,8 +52,7 @@ class LocalEngine(Engine):
             path = Path(scratch, "job.pickle")
             path.write_bytes(cloudpickle.dumps(job))  # It carries a notebook's suite too.
             try:
-                for done in as_completed([pool.submit(_write, path, part) for part in ranges]):
-                    progress(done.result())
+                yield pool, path
             except BaseException as error:
                 pool.shutdown(kill_workers=True)
                 if isinstance(error, BrokenExecutor):
@@ -61,10 +76,14 @@ def _die_with_parent() -> None:
 
 
 @lru_cache(maxsize=1)
-def _job(path: Path) -> ShardJob:
+def _job(path: Path) -> Any:
     return pickle.loads(path.read_bytes())
 
 
 def _write(path: Path, part: ShardRange) -> int:
     _job(path).write(part)
     return part.stop - part.start
+
+
+def _call(path: Path, item: Any) -> Any:
+    return _job(path)(item)

@@ -34,12 +34,12 @@ class Plan(NamedTuple):
     rows: TextRows
     entry: Entry  # Without files or a content hash, until it is built.
 
-    def record(self, index: int) -> Record:
+    def record(self, index: int, images: bool = True) -> Record:
         """Row `index`, counting through the splits in order."""
-        position = index
+        position, records = index, self.rows.records if images else self.rows.records_without_images
         for split, size in self.rows.splits.items():
             if 0 <= position < size:
-                return next(self.rows.records(split, position, position + 1))
+                return next(records(split, position, position + 1))
             position -= size
         raise LongneedleError(f"{self.name} has rows 0 to {self.entry.rows - 1:,}, not {index}.")
 

@@ -1,4 +1,4 @@
-"""Releases on the Hub. A release is one commit and then its tag, so nobody sees half of one."""
+"""Releases on the Hub. A release is tagged after its last commit, so no tag holds half of one."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from longneedle import scoring
 from longneedle.building.registry import describe_suites
 from longneedle.core.errors import LongneedleError, http_status, some
 from longneedle.core.names import HUB_ID
-from longneedle.sources.licences import is_restricted
+from longneedle.sources.licences import is_restricted, strictest
 from longneedle.store.card import render_card, split_card
 from longneedle.store.folder import damaged_files
 from longneedle.store.hub import VERSION, HubFiles, hub_errors, write_token
@@ -16,6 +16,8 @@ from longneedle.store.location import Location
 from longneedle.store.manifest import CARD, MANIFEST, SHARD_NAME, Manifest, parse_manifest
 from longneedle.store.metric_modules import module_files
 from longneedle.store.reading import StoredDataset
+
+_MOST_FILES_A_COMMIT = 99  # The Hub advises under 100.
 
 
 def push_to_hub(
@@ -31,7 +33,8 @@ def push_to_hub(
     """Release a dataset folder as the tag `v<version>`.
 
     Gives the `tag`, the files to `upload` and `delete`, and the `status`: `released`,
-    `unchanged` or `dry run`.
+    `unchanged` or `dry run`. Also the `url`, whether it is `private`, the `licence`, and the
+    `sizes` of the uploads in bytes.
     """
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 
@@ -42,9 +45,13 @@ def push_to_hub(
         raise LongneedleError(f"The repository must have the form ORG/NAME, not {repo_id!r}.")
     location, local = _whole_folder(folder)
     token = token if dry_run else write_token(token)
-    result: dict[str, Any] = {"tag": f"v{version}", "upload": [], "delete": []}
+    result: dict[str, Any] = {"tag": f"v{version}", "upload": [], "delete": [], "sizes": {}}
+    licences = (s.licence for entry in local.configs.values() for s in entry.sources.values())
+    result["licence"] = strictest(licences)
     with hub_errors(repo_id, writing=True):
         head = _if_present(repo_id, None, token)
+        result["private"] = head.private if head else private
+        result["url"] = f"{HfApi().endpoint}/datasets/{repo_id}"
         if head and private and not head.private:
             raise LongneedleError(f"{repo_id} is public. Make it private first, or drop --private.")
         if not allow_restricted and not (head.private if head else private):
@@ -54,6 +61,10 @@ def push_to_hub(
             return result | {"status": "unchanged"}
         uploads, result["delete"] = _changes(location, local, head, repo_id, version)
         result["upload"] = list(uploads)
+        result["sizes"] = {
+            name: len(data) if isinstance(data, bytes) else os.path.getsize(data)
+            for name, data in uploads.items()
+        }
         if dry_run:
             return result | {"status": "dry run"}
         api = HfApi(token=token)
@@ -62,16 +73,29 @@ def push_to_hub(
         operations: list[Any] = [CommitOperationAdd(name, data) for name, data in uploads.items()]
         operations += map(CommitOperationDelete, result["delete"])
         commit = head.commit if head else None
-        if operations:  # None are left if an earlier push stopped between its commit and its tag.
+        # There are none if an earlier push stopped between its last commit and its tag.
+        for batch in _commits(operations, set(_manifest_of(head).configs)):
             commit = api.create_commit(
                 repo_id,
-                operations,
+                batch,
                 commit_message=f"Release v{version}",
                 repo_type="dataset",
                 parent_commit=commit,
             ).oid
         api.create_tag(repo_id, tag=result["tag"], revision=commit, repo_type="dataset")
     return result | {"status": "released"}
+
+
+def _commits(operations: list[Any], listed: set[str]) -> list[list[Any]]:
+    """Files of new configs go first, as no reader sees them until the last commit's card."""
+
+    def order(operation: Any) -> tuple[bool, bool, str]:
+        path = operation.path_in_repo
+        return path in (CARD, MANIFEST), path.partition("/")[0] in listed, path
+
+    ordered = sorted(operations, key=order)
+    ends = reversed(range(len(ordered), 0, -_MOST_FILES_A_COMMIT))
+    return [ordered[max(end - _MOST_FILES_A_COMMIT, 0) : end] for end in ends]
 
 
 def _whole_folder(folder: str | os.PathLike[str]) -> tuple[Location, Manifest]:

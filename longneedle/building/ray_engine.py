@@ -4,27 +4,46 @@ import contextlib
 import logging
 import socket
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from longneedle.building.engine import Engine, Progress
+from longneedle.building.engine import Engine, Progress, T, in_order
 from longneedle.core.errors import LongneedleError, brief, require
 from longneedle.store.shards import ShardJob, ShardRange
 
 _RETRIES = 5
-_held: dict[str, ShardJob] = {}
+_AHEAD = 64
+_held: dict[str, Any] = {}
 
 
-def _write(key: str, shared: list[Any], part: ShardRange) -> int:
+def _job(key: str, shared: list[Any]) -> Any:
     import ray
 
     # The job holds the indexed haystack, so each worker unpacks it once, not once a shard.
     if key not in _held:
         _held.clear()
         _held[key] = ray.get(shared[0])
-    _held[key].write(part)
+    return _held[key]
+
+
+def _call(key: str, shared: list[Any], item: Any) -> Any:
+    return _job(key, shared)(item)
+
+
+def _write(key: str, shared: list[Any], part: ShardRange) -> int:
+    _job(key, shared).write(part)
     return part.stop - part.start
+
+
+def _failure(error: Exception) -> BaseException:
+    cause = getattr(error, "cause", error)
+    if isinstance(cause, LongneedleError | OSError):
+        return cause
+    return LongneedleError(
+        f"A Ray task failed: {brief(cause)}. Every node needs this version of longneedle "
+        "and its tokenizer. Run the same command again; the finished shards are kept."
+    )
 
 
 def _check_reachable(address: str) -> None:
@@ -65,6 +84,17 @@ class RayEngine(Engine):
         if self._started:
             self._ray.shutdown()
 
+    def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+        ray = self._ray
+        self._connect()
+        call = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_call)
+        key, shared = uuid.uuid4().hex, [ray.put(function)]
+        started = (call.remote(key, shared, item) for item in items)
+        try:
+            yield from in_order(started, ray.get, 3 * self._workers if self._workers else _AHEAD)
+        except ray.exceptions.RayError as error:
+            raise _failure(error) from None
+
     def write(self, job: ShardJob, ranges: Sequence[ShardRange], progress: Progress) -> None:
         ray = self._ray
         self._connect()
@@ -79,13 +109,7 @@ class RayEngine(Engine):
                 [done], running = ray.wait(running)
                 progress(ray.get(done))
         except ray.exceptions.RayError as error:
-            cause = getattr(error, "cause", error)
-            if isinstance(cause, LongneedleError | OSError):
-                raise cause from None
-            raise LongneedleError(
-                f"A Ray task failed: {brief(cause)}. Every node needs this version of longneedle "
-                "and its tokenizer. Run the same command again; the finished shards are kept."
-            ) from None
+            raise _failure(error) from None
         finally:
             for task in running:
                 with contextlib.suppress(Exception):  # The cluster may be gone.

@@ -12,6 +12,7 @@ from longneedle.building.planning import Plan, plan_config
 from longneedle.building.registry import SUITES
 from longneedle.core.errors import LongneedleError, some, unknown
 from longneedle.core.options import Options
+from longneedle.sources.encodings import FIRST_GUESS
 from longneedle.sources.public_domain import PUBLIC_DOMAIN
 from longneedle.store.manifest import Entry
 from longneedle.store.reading import StoredDataset
@@ -28,13 +29,17 @@ def rebuild(
     sources: Sources | None = None,
     tokenizer: object = None,
     workers: int | None = None,
+    encoding: str | None = None,
 ) -> dict[str, dict[str, Any]]:
     """Build a folder's or Hub dataset's configs (all, if none) again, with the same hashes."""
     location, engine = open_output(out), make_engine("local", workers)
     entries, sources = StoredDataset(dataset).select(configs), sources or {}
     _check_sources_given(entries, sources)
     cache = BuildCache()
-    plans = [plan_again(name, entry, sources, tokenizer, cache) for name, entry in entries.items()]
+    plans = [
+        plan_again(name, entry, sources, tokenizer, cache, encoding)
+        for name, entry in entries.items()
+    ]
     built = write_plans(plans, location, engine)
     if other := [
         name for name in built if built[name]["content_hash"] != entries[name].content_hash
@@ -64,7 +69,12 @@ def _check_sources_given(entries: Mapping[str, Entry], sources: Sources) -> None
 
 
 def plan_again(
-    name: str, entry: Entry, sources: Sources, tokenizer: object, cache: BuildCache
+    name: str,
+    entry: Entry,
+    sources: Sources,
+    tokenizer: object,
+    cache: BuildCache,
+    encoding: str | None = None,
 ) -> Plan:
     recipe, suite = entry.recipe, SUITES.get(entry.recipe.suite)
     newest = suite.newest_version(recipe.config)
@@ -88,6 +98,7 @@ def plan_again(
         sources=books | {key: path for key, path in sources.items() if key in from_files},
         name=name,
         headroom=recipe.headroom,
+        encoding=encoding or (FIRST_GUESS if entry.release == FIRST_GUESS else None),
         settings=recipe.settings,
     )
     plan = plan_config(suite, recipe.config, options, cache)

@@ -1,13 +1,30 @@
 """The `longneedle` command: argument parsing and printing only."""
 
+import contextlib
 import io
 import logging
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 
 from longneedle.cli.parser import make_parser
 from longneedle.core.errors import LongneedleError, brief
+from longneedle.sources.encodings import files_encoded_as
+
+
+@contextlib.contextmanager
+def _tidy_on_sigterm() -> Iterator[None]:
+    """Unwinds as Ctrl-C does, so that temporary files are removed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,7 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     handler.setFormatter(logging.Formatter("note: %(message)s"))
     log.addHandler(handler)
     try:
-        return args.command(args) or 0
+        with _tidy_on_sigterm(), files_encoded_as(getattr(args, "encoding", None)):
+            return args.command(args) or 0
     except BrokenPipeError:  # Piped into `head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

@@ -32,6 +32,7 @@ def recipe_options(args: Namespace) -> dict[str, Any]:
         "settings": named(args.set, "--set"),
         "name": args.name,
         "headroom": args.headroom,
+        "encoding": args.encoding,
         "generator_version": args.generator_version,
     }
 
@@ -117,7 +118,14 @@ def rebuild(args: Namespace) -> None:
         "tokenizer": args.tokenizer,
     }
     print_built(
-        longneedle.rebuild(args.dataset, args.configs, out=args.out, workers=args.workers, **inputs)
+        longneedle.rebuild(
+            args.dataset,
+            args.configs,
+            encoding=args.encoding,
+            out=args.out,
+            workers=args.workers,
+            **inputs,
+        )
     )
 
 
@@ -125,7 +133,20 @@ def verify(args: Namespace) -> int:
     """Recount and re-solve every row. Exits 1 and names the rows on a fault."""
     import longneedle
 
-    result = longneedle.verify(args.dataset, args.configs, tokenizer=args.tokenizer)
+    result = longneedle.verify(
+        args.dataset,
+        args.configs,
+        tokenizer=args.tokenizer,
+        workers=args.workers,
+        engine=args.engine,
+        ray_address=args.ray_address,
+        sample=args.sample,
+    )
+    if result["sampled"]:
+        print(
+            f"A sample: only {args.sample:,} rows of each config are checked, and all the "
+            f"files' checksums."
+        )
     for name, tally in result["configs"].items():
         verdicts = "".join(f", {tally[key]:,} {key}" for key in list(tally)[1:] if tally[key])
         print(f"{name}: {tally['rows']:,} rows{verdicts}")

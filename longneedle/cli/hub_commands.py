@@ -17,7 +17,13 @@ def push(args: Namespace) -> None:
     )
     for action in ("upload", "delete"):
         for path in result[action]:
-            print(action, path)
+            size = result["sizes"].get(path) if args.dry_run else None
+            print(action, path, *([] if size is None else [f"({size:,} bytes)"]))
+    if args.dry_run:
+        print(
+            f"{sum(result['sizes'].values()) / 1e6:,.1f} MB to {result['url']}, "
+            f"{'private' if result['private'] else 'public'}, licence {result['licence']}"
+        )
     print(f"{args.repo_id} {result['tag']}: {result['status']}")
 
 

@@ -32,6 +32,18 @@ def _add_inputs(parser: argparse.ArgumentParser) -> None:
         help="a tiktoken encoding, a Hub model id, a tokenizer.json or a model folder",
     )
     _add_pairs(parser, "--source", metavar="NAME=PATH", help="a file, folder, glob or hf:// path")
+    _add_encoding(parser)
+
+
+def _add_encoding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding", metavar="NAME", help="of files that are not Unicode, like cp1250"
+    )
+
+
+def _add_engine(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--engine", choices=["local", "ray"], default="local")
+    parser.add_argument("--ray-address", metavar="ADDRESS", help="default: a new local Ray")
 
 
 def _add_recipe(parser: argparse.ArgumentParser) -> None:
@@ -188,14 +200,16 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument(
         "--audit", action="store_true", help="put what shortcuts score on the card"
     )
-    command.add_argument("--engine", choices=["local", "ray"], default="local")
-    command.add_argument("--ray-address", metavar="ADDRESS", help="default: a new local Ray")
+    _add_engine(command)
     _add_recipe(command)
 
     command = add("verify", dataset_commands.verify)
     command.add_argument("dataset", metavar="DATASET", help=_DATASET)
     command.add_argument("configs", nargs="*", metavar="CONFIG|GLOB", help="default: all")
     command.add_argument("--tokenizer", metavar="NAME|PATH", help="where the build's one is now")
+    command.add_argument("--workers", type=int, metavar="N", help="processes; default: threads")
+    _add_engine(command)
+    command.add_argument("--sample", type=_count, metavar="N", help="check N rows of each config")
 
     command = add("audit", dataset_commands.audit)
     command.add_argument("dataset", metavar="DATASET", help=_DATASET)
@@ -263,6 +277,7 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("predictions", metavar="PREDICTIONS", help="JSONL, CSV or a run folder")
     command.add_argument("--json", action="store_true", help="print JSON")
     command.add_argument("--exclude", metavar="FILE", help="ids to leave out, one a line")
+    _add_encoding(command)
 
     command = add("report", evaluation_commands.report)
     command.add_argument("runs", nargs="+", metavar="RUN", help="run folders or prediction files")
@@ -271,6 +286,7 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("--plots", type=Path, metavar="DIR", help="save the plots here too")
     command.add_argument("--plot-format", choices=["png", "svg"], default="png")
     command.add_argument("--tables", type=Path, metavar="DIR", help="save the tables here as CSV")
+    _add_encoding(command)
 
     command = add("export", evaluation_commands.export)
     _add_selection(command)

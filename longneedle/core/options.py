@@ -39,6 +39,7 @@ class Options:
     name: str | None = None
     generator_version: int | None = None
     headroom: int = 0
+    encoding: str | None = None  # Of source files that are not Unicode.
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

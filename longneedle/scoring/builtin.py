@@ -17,6 +17,10 @@ def _final_answer(answers: Sequence[str]) -> str:
     return f"Final Answer: [{_listed(answers)}]"
 
 
+def _is_none(answers: Sequence[str]) -> bool:
+    return list(answers) == ["none"]  # It contains the label `one`.
+
+
 def _boxed(answers: Sequence[str]) -> str:
     return f"\\boxed{{{answers[0]}}}"
 
@@ -56,7 +60,7 @@ BABILONG_MATCH = Metric(
     "babilong_match",
     scoring.babilong_match,
     right_but_for_format=lenient.is_only_answer,
-    cannot_be_met=lambda answers: list(answers) == ["none"],  # It contains the label `one`.
+    cannot_be_met=_is_none,
 )
 
 

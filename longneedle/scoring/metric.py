@@ -20,6 +20,10 @@ def _never(reply: str, answers: Sequence[str]) -> bool:
     return False
 
 
+def _no_answers(answers: Sequence[str]) -> bool:
+    return False
+
+
 @dataclass(frozen=True)
 class Metric:
     name: str
@@ -35,7 +39,7 @@ class Metric:
     # Whether that part gives a value, with both in lower case and plain spacing:
     names_value: Callable[[str, str], bool] = lenient.names_value
     # Whether upstream's rule gives 0 to every reply for these references:
-    cannot_be_met: Callable[[Sequence[str]], bool] = lambda answers: False
+    cannot_be_met: Callable[[Sequence[str]], bool] = _no_answers
 
     @cached_property
     def defaults(self) -> dict[str, Any]:

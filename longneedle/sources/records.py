@@ -25,9 +25,21 @@ _BLANK = re.compile(r"\s*")
 def checked(value: Any, shape: Any, where: object, strict: bool = True) -> Any:
     """`value` as an instance of `shape`, or an error that points at the wrong field."""
     try:
-        return msgspec.convert(value, shape, strict=strict)
+        try:
+            return msgspec.convert(value, shape, strict=strict)
+        except msgspec.ValidationError:
+            return msgspec.convert(_with_whole_numbers(value), shape, strict=strict)
     except msgspec.ValidationError as error:
         raise LongneedleError(f"{where} has the wrong form: {brief(error)}. Correct it.") from None
+
+
+def _with_whole_numbers(value: Any) -> Any:
+    """pandas and spreadsheets write 2.0 for 2."""
+    if isinstance(value, dict):
+        return {key: _with_whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_with_whole_numbers, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def json_values(text: str, where: object) -> Iterator[Any]:
@@ -143,7 +155,7 @@ def _csv_records(text: str, path: Path) -> list[Any]:
         delimiter = max(",;\t|", key=header.count)
     csv.field_size_limit(MAX_SOURCE_BYTES)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    records = []
+    records, lines = [], text.split("\n")
     try:
         names = [name.strip().lower() for name in next(reader, [])]
         if twice := [name for name in filter(None, names) if names.count(name) > 1]:
@@ -151,6 +163,8 @@ def _csv_records(text: str, path: Path) -> list[Any]:
         for cells in reader:
             if not any(cell.strip() for cell in cells):
                 continue
+            if len(names) == 1 < len(cells):  # With one column, a comma separates nothing.
+                cells = [lines[reader.line_num - 1].strip()] if any(cells[1:]) else cells
             if any(cells[len(names) :]):
                 raise csv.Error("more cells than the header has")
             records.append(dict(zip(names, cells + [""] * len(names), strict=False)))

@@ -1,6 +1,7 @@
 """Records of files that are too large to hold: JSON, JSONL, CSV or Parquet."""
 
 import csv
+import gzip
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -24,15 +25,17 @@ class StreamedRecords:
 
     def read(self, shape: Any) -> Iterator[Any]:
         for path in self.paths:
-            try:
-                for number, record in enumerate(_records(path), 1):
-                    yield checked(record, shape, f"{path}, record {number},", strict=False)
-            except (ValueError, OSError, RecursionError, csv.Error) as error:
-                if isinstance(error, LongneedleError):
-                    raise
-                raise LongneedleError(
-                    f"Cannot read {path}: {brief(error)}. Give upstream's file, unchanged."
-                ) from None
+            for number, record in enumerate(stream_records(path), 1):
+                yield checked(record, shape, f"{path}, record {number},", strict=False)
+
+
+def stream_records(path: Path) -> Iterator[Any]:
+    try:
+        yield from _records(path)
+    except (ValueError, OSError, EOFError, RecursionError, csv.Error) as error:
+        raise LongneedleError(
+            f"Cannot read {path}: {brief(error)}. Give it as UTF-8 JSONL, CSV or Parquet."
+        ) from None
 
 
 def _records(path: Path) -> Iterator[Any]:
@@ -42,7 +45,8 @@ def _records(path: Path) -> Iterator[Any]:
         for batch in pq.ParquetFile(path, buffer_size=_BLOCK).iter_batches(batch_size=4):
             yield from batch.to_pylist()
         return
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    opener: Any = gzip.open if path.suffix == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
         if suffix_of(path) == ".csv":
             csv.field_size_limit(MAX_SOURCE_BYTES)
             yield from csv.DictReader(file, strict=True)
@@ -51,17 +55,17 @@ def _records(path: Path) -> Iterator[Any]:
 
 
 def _json_objects(file: TextIO) -> Iterator[Any]:
-    text, decoder = "", json.JSONDecoder()
+    text, position, decoder = "", 0, json.JSONDecoder()
     while True:
-        text = text[_BETWEEN_RECORDS.match(text).end() :]  # type: ignore[union-attr]
+        position = _BETWEEN_RECORDS.match(text, position).end()  # type: ignore[union-attr]
         try:
-            value, end = decoder.raw_decode(text)
+            value, position = decoder.raw_decode(text, position)
         except ValueError:
+            text, position = text[position:], 0
             if len(text) < MAX_SOURCE_BYTES // 8 and (more := file.read(max(len(text), _BLOCK))):
                 text += more
                 continue
             if text:
                 raise
             return
-        text = text[end:]
         yield value

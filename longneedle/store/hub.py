@@ -28,15 +28,22 @@ def hub_errors(repository: str, writing: bool = False) -> Iterator[None]:
         raise
     except Exception as error:  # The Hub client's errors share no base class across versions.
         status = http_status(error)
-        if writing and status in (401, 403):
-            message = f"The Hub refuses this token for {repository} ({status}). {_LOG_IN}"
+        said = " ".join(str(getattr(error, "server_message", None) or "").split())[:400].rstrip(".")
+        said = f": {said}" * bool(said)
+        if writing and status in (401, 403) and not re.search("quota|storage|limit", said, re.I):
+            message = f"The Hub refuses this token for {repository} ({status}){said}. {_LOG_IN}"
+        elif writing and status in (400, 402, 403, 413, 422, 507):
+            message = f"The Hub refuses the push to {repository} ({status}){said}. Mend that first."
+        elif writing and not status and isinstance(error, ValueError):  # The card was refused.
+            reason = " ".join(str(error).split())[:400].rstrip(".")
+            message = f"The Hub refuses the push to {repository}: {reason}. Mend that first."
         elif not writing and status in (401, 403, 404):
             message = (
                 f"{repository} is no local folder, and the Hub has no such dataset or version "
                 f"that you may read ({status}). Check the name, or log in with `hf auth login`."
             )
         else:
-            reason = f"it answered {status}" if status else brief(error.__cause__ or error)
+            reason = f"it answered {status}{said}" if status else brief(error.__cause__ or error)
             state = "The last release is whole" if writing else "No local folder has that name"
             message = f"The Hub failed for {repository}: {reason}. {state}. Try again."
         raise LongneedleError(message) from None

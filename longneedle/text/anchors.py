@@ -39,13 +39,79 @@ _KNOWN_SPLITS = {
         ),
     )
 }
+
+
+def _cased_words(without: str = "", ending: str = f"{_CONTRACTIONS}?") -> str:
+    upper, lower = (f"{letters[:-1]}{without}]" for letters in (_UPPER, _LOWER))
+    return f"{_WORD_LEAD}{upper}*{lower}+{ending}|{_WORD_LEAD}{upper}+{lower}*{ending}"
+
+
+_MARKS = r" ?[^\s\p{L}\p{N}]+"
+LLAMA_3_SPLIT = rf"{_CONTRACTIONS}|{_WORD_LEAD}\p{{L}}+|\p{{N}}{{1,3}}|{_MARKS}[\r\n]*|{_SPACES}"
+O200K_SPLIT = rf"{_cased_words()}|\p{{N}}{{1,3}}|{_MARKS}[\r\n/]*|{_SPACES}"
+KIMI_SPLIT = "|".join(
+    [r"[\p{Han}]+", _cased_words(r"&&[^\p{Han}]"), r"\p{N}{1,3}", _MARKS + r"[\r\n]*", _SPACES]
+)
+TEKKEN_SPLIT = rf"{_cased_words(ending='')}|\p{{N}}|{_MARKS}[\r\n/]*|{_SPACES}"
+QWEN_3_5_SPLIT = "|".join(
+    [
+        _CONTRACTIONS,
+        _WORD_LEAD + r"[\p{L}\p{M}]+",
+        r"\p{N}",
+        r" ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*",
+        _SPACES,
+    ]
+)
+DEEPSEEK_SPLITS = [
+    r"\p{N}{1,3}",
+    f"[{IDEOGRAPHS}\u3040-\u309f\u30a0-\u30ff]+",
+    r"""[!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|"""
+    "[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|"
+    "\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
+]
+_LATER_SPLITS = [[KIMI_SPLIT], [TEKKEN_SPLIT], [QWEN_3_5_SPLIT], DEEPSEEK_SPLITS]
+_SPACE_AS_MARK = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
+_MARK_AT_START = {"type": "Prepend", "prepend": "▁"}
 _LOCAL_NORMALIZERS = {"NFD", "NFKC", "NFKD", "Lowercase", "StripAccents", "Precompiled"}
 
 
-def anchors_for(spec: dict[str, Any]) -> re.Pattern[str]:
+def anchors_of_split(split: str) -> re.Pattern[str]:
+    known = split in _KNOWN_SPLITS or [split] in _LATER_SPLITS
+    return AT_SPACES_AND_PUNCTUATION if known else NOWHERE
+
+
+def marks_start(spec: dict[str, Any]) -> bool:
+    """Whether it puts a space before any text, as Llama 2's does."""
+    return _MARK_AT_START in _steps(spec.get("normalizer"), "normalizers")
+
+
+def _sentencepiece_anchors(spec: dict[str, Any]) -> re.Pattern[str] | None:
+    """Gemma's and Llama 2's split nothing, so only their vocabulary can keep words apart."""
+    steps = list(_steps(spec.get("pre_tokenizer"), "pretokenizers"))
+    normalizers, model = list(_steps(spec.get("normalizer"), "normalizers")), spec.get("model", {})
+    if normalizers in ([_SPACE_AS_MARK], [_MARK_AT_START, _SPACE_AS_MARK]):
+        fits = all(step.get("pattern") == {"String": " "} and not step["invert"] for step in steps)
+    else:
+        kinds = [(step["type"], step.get("replacement"), step.get("split")) for step in steps]
+        fits = not normalizers and kinds == [("Metaspace", "▁", False)]
+    unusual = ("dropout", "ignore_merges", "continuing_subword_prefix", "end_of_word_suffix")
+    if not fits or model.get("type") != "BPE" or any(map(model.get, unusual)):
+        return None
+    added = spec.get("added_tokens") or []
+    tokens = [*model["vocab"], *(token["content"] for token in added if token.get("normalized"))]
+    joined = "\0".join(tokens)
+    if "▁" not in model["vocab"] or re.search("<0x..>▁", joined):
+        return None
+    merging = "".join(sorted(set(re.findall(f"([{_VISIBLE}])▁", joined))))
+    return re.compile(f"(?<![{re.escape(merging)}]){_BEFORE_SPACE}") if merging else AT_SPACES
+
+
+def anchors_for(spec: dict[str, Any], version: int = 2) -> re.Pattern[str]:
     """The anchors of a `tokenizer.json`. Any part that is not known to allow them gives none."""
-    anchors = _pre_tokenizer_anchors(list(_steps(spec.get("pre_tokenizer"), "pretokenizers")))
-    for step in _steps(spec.get("normalizer"), "normalizers"):
+    steps = list(_steps(spec.get("pre_tokenizer"), "pretokenizers"))
+    by_vocabulary = _sentencepiece_anchors(spec) if version >= 2 else None
+    anchors = by_vocabulary or _pre_tokenizer_anchors(steps, version)
+    for step in () if by_vocabulary else _steps(spec.get("normalizer"), "normalizers"):
         if step["type"] in _LOCAL_NORMALIZERS:
             anchors = NOWHERE if anchors is NOWHERE else AT_SPACES
         elif step["type"] not in ("NFC", "BertNormalizer"):
@@ -66,7 +132,7 @@ def _steps(part: dict[str, Any] | None, key: str) -> Iterator[dict[str, Any]]:
         yield part
 
 
-def _pre_tokenizer_anchors(steps: list[dict[str, Any]]) -> re.Pattern[str]:
+def _pre_tokenizer_anchors(steps: list[dict[str, Any]], version: int) -> re.Pattern[str]:
     kinds = [step["type"] for step in steps]
     if kinds == ["BertPreTokenizer"]:
         return AT_SPACES_AND_PUNCTUATION
@@ -78,9 +144,12 @@ def _pre_tokenizer_anchors(steps: list[dict[str, Any]]) -> re.Pattern[str]:
         return AT_SPACES if steps[0].get("split", True) else NOWHERE
     if kinds in (["ByteLevel"], ["Digits", "ByteLevel"]) and steps[-1].get("use_regex", True):
         return AT_SPACES if steps[-1].get("add_prefix_space") else AT_SPACES_AND_PUNCTUATION
-    if kinds == ["Split", "ByteLevel"]:
-        split = steps[0]
-        isolates = (split["behavior"], split["invert"]) in (("Isolated", False), ("Removed", True))
-        if isolates and split["pattern"].get("Regex") in _KNOWN_SPLITS:
-            return NOWHERE if steps[1].get("add_prefix_space") else AT_SPACES_AND_PUNCTUATION
+    if kinds[-1:] == ["ByteLevel"] and set(kinds[:-1]) == {"Split"}:
+        *splits, last = steps
+        ways = {(split["behavior"], split["invert"]) for split in splits}
+        patterns = [split["pattern"].get("Regex") for split in splits]
+        known = len(patterns) == 1 and patterns[0] in _KNOWN_SPLITS
+        isolates = ways <= {("Isolated", False), ("Removed", True)}
+        if isolates and (known or (version >= 2 and patterns in _LATER_SPLITS)):
+            return NOWHERE if last.get("add_prefix_space") else AT_SPACES_AND_PUNCTUATION
     return NOWHERE

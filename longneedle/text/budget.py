@@ -13,6 +13,7 @@ SLACK = 16
 _AIM_BELOW = 3  # Aiming a little short makes the first try fit nearly always.
 _LEAST_HAYSTACK = 2 * SLACK
 _TRIES_BEFORE_BISECTING = 6
+_MOST_CHARACTERS_A_TOKEN = 200
 
 
 class Padding(NamedTuple):
@@ -88,6 +89,11 @@ def _fit(
         gap = budget - fitted.tokens
         if 0 <= gap <= SLACK:
             return stop, fitted
+        if gap > 0 and stop - start > _MOST_CHARACTERS_A_TOKEN * budget:
+            raise LongneedleError(
+                f"The tokenizer finds only {fitted.tokens:,} tokens in {stop - start:,} characters "
+                "of the haystack. Give a haystack of words that it knows, with spaces."
+            )
         low, high = (stop, high) if gap > 0 else (low, stop)
         goal = haystack.tokens_before(stop) + gap - _AIM_BELOW
         tries += 1

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -22,18 +23,46 @@ class ChatTemplate:
     def render(self, messages: list[Message]) -> str:
         """The prompt as the model sees it, ready for its reply."""
         try:
-            return _compiled(self.source).render(
-                messages=messages,
-                add_generation_prompt=True,
-                tools=None,
-                documents=None,
-                **self.special_tokens,
-            )
+            listed = _roles_with_parts(self.source, tuple(self.special_tokens.items()))
+            return _rendered(self.source, self.special_tokens, messages, listed)
         except Exception as error:  # A template is a program, and can fail in any way.
             raise LongneedleError(
                 f"The chat template failed on these messages: {brief(error)}. "
                 "Use another tokenizer, or leave out --chat-template."
             ) from None
+
+
+def _rendered(
+    source: str, tokens: dict[str, str], messages: Sequence[Message], listed: Collection[str]
+) -> str:
+    shaped = [
+        {**m, "content": [{"type": "text", "text": m["content"]}]} if m["role"] in listed else m
+        for m in messages
+    ]
+    return _compiled(source).render(
+        messages=shaped, add_generation_prompt=True, tools=None, documents=None, **tokens
+    )
+
+
+@lru_cache(maxsize=4)
+def _roles_with_parts(source: str, tokens: tuple[tuple[str, str], ...]) -> tuple[str, ...]:
+    """A vision model's template may want content as a list of parts, and drop a plain text."""
+
+    def shows(role: Any, listed: tuple[str, ...]) -> bool:
+        chat = [Message(role="user", content="The user's words")]
+        other = Message(role=role, content=f"The {role}'s words")
+        chat = {"system": [other, *chat], "assistant": [*chat, other, *chat]}.get(role, chat)
+        try:
+            return other["content"] in _rendered(source, dict(tokens), chat, listed)
+        except Exception:
+            return False
+
+    user: tuple[str, ...] = () if shows("user", ()) else ("user",)
+    if not shows("user", user):
+        _rendered(source, dict(tokens), [Message(role="user", content="")], ())  # Its own error.
+        raise ValueError("it leaves out the user's text")
+    others = ("system", "assistant")
+    return user + tuple(r for r in others if not shows(r, user) and shows(r, (*user, r)))
 
 
 def _refuse(message: str) -> NoReturn:

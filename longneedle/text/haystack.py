@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from longneedle.core.errors import LongneedleError
 from longneedle.core.sampler import Sampler
+from longneedle.text.anchors import NOWHERE
 from longneedle.text.prompt import Counted, Part
 from longneedle.text.sentences import SPACES, sentence_ends
 from longneedle.text.tokenizer import Tokenizer
@@ -39,7 +40,10 @@ class Haystack:
         documents: Sequence[str] | Callable[[int], str],
         separator: str = "\n\n",
         find_ends: Callable[[str], list[int]] = sentence_ends,
+        version: int = 2,
     ) -> None:
+        # Anchors move the marks, and so the cuts. Version 1 keeps to those that it knew.
+        self._anchored = version >= 2 or tokenizer.anchored_in_version_1
         self.tokenizer = tokenizer
         self.text = ""
         # The characters after which a finite source starts again.
@@ -60,6 +64,10 @@ class Haystack:
         self._document_ends: dict[int, list[int]] = {}
         self._block_tokens: dict[tuple[int, int], int] = {}
         self._end_tokens: dict[int, int] = {}
+
+    @property
+    def _count(self) -> Callable[[str], int]:
+        return self.tokenizer.count_after_anchor if self._anchored else self.tokenizer.count
 
     def _read_past(self, position: int) -> None:
         if len(self.text) > position:
@@ -86,7 +94,8 @@ class Haystack:
         if marks[-1] > position:
             return
         self._read_past(position + _LOOKAHEAD)
-        text, count, find_anchor = self.text, self.tokenizer.count, self.tokenizer.anchors.search
+        text, count = self.text, self._count
+        find_anchor = (self.tokenizer.anchors if self._anchored else NOWHERE).search
         anchors, anchor_tokens = self._anchors, self._anchor_tokens
         known, period = self._block_tokens, self.period or sys.maxsize
         while (last := marks[-1]) <= position:
@@ -110,7 +119,7 @@ class Haystack:
         self._index_past(position)
         block = bisect_right(self._marks, position) - 1
         rest = self.text[self._marks[block] : position]
-        return self._mark_tokens[block] + (self.tokenizer.count(rest) if rest else 0)
+        return self._mark_tokens[block] + (self._count(rest) if rest else 0)
 
     def position_after(self, tokens: float) -> int:
         """About where the text has reached `tokens`."""

@@ -77,7 +77,7 @@ class ItemList:
         self.label_tokens = np.array(totals, dtype=np.int64)
         self._texts = _Texts(self._labels, units)
         joins = [(units, self._labels), (self._labels, units)] if self._labels else [(units, units)]
-        self._exact = all(
+        self._exact = not tokenizer.marks_start and all(
             tokenizer.is_anchor(last, first)
             for left, right in joins
             for first in {text[:1] for text in right}

@@ -49,7 +49,7 @@ def text_of(part: Part) -> str:
 def count_parts(tokenizer: Tokenizer, parts: Iterable[Part]) -> int:
     """The exact count of the parts' concatenation."""
     filled = [(part, text) for part in parts if (text := text_of(part))]
-    total = 0
+    total, count = 0, tokenizer.count
     window: list[str] = []
     for index, (part, text) in enumerate(filled):
         if (
@@ -57,11 +57,11 @@ def count_parts(tokenizer: Tokenizer, parts: Iterable[Part]) -> int:
             and (index == 0 or tokenizer.is_anchor(filled[index - 1][1], text))
             and (index + 1 == len(filled) or tokenizer.is_anchor(text, filled[index + 1][1]))
         ):
-            total += part.tokens + (tokenizer.count("".join(window)) if window else 0)
-            window = []
+            total += part.tokens + (count("".join(window)) if window else 0)
+            window, count = [], tokenizer.count_after_anchor
         else:
             window.append(text)
-    return total + tokenizer.count("".join(window))
+    return total + count("".join(window))
 
 
 def count_prompt(tokenizer: Tokenizer, frame: Frame, context: Sequence[Part]) -> int:

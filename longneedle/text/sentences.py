@@ -27,17 +27,17 @@ _FALLBACK_STEP = 80
 _LONGEST_WORD = 200
 
 
-def sentence_ends(text: str) -> list[int]:
+def sentence_ends(text: str, stand_ins: bool = True) -> list[int]:
     """Offsets just after each sentence. Text with no punctuation gets line or word ends."""
     ends: list[int] = []
     previous = 0
     for match in _SENTENCE_END.finditer(text):
         if match[0] != "." or not _is_abbreviation(text, match.start()):
-            if match.end() - previous > _LONGEST_SENTENCE:
+            if stand_ins and match.end() - previous > _LONGEST_SENTENCE:
                 ends += _stand_in_ends(text, previous, match.end())
             ends.append(previous := match.end())
     if previous < len(text):
-        if not ends or len(text) - previous > _LONGEST_SENTENCE:
+        if stand_ins and (not ends or len(text) - previous > _LONGEST_SENTENCE):
             ends += _stand_in_ends(text, previous, len(text))
         ends.append(len(text))
     return ends

@@ -10,8 +10,15 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from longneedle.core.rows import Message
-from longneedle.text.anchors import AT_SPACES_AND_PUNCTUATION, anchors_for
+from longneedle.text.anchors import (
+    AT_SPACES_AND_PUNCTUATION,
+    NOWHERE,
+    anchors_for,
+    anchors_of_split,
+    marks_start,
+)
 from longneedle.text.chat import ChatTemplate
+from longneedle.text.rank_files import rank_encoding
 
 
 class TokenizerRecord(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -29,9 +36,17 @@ class Tokenizer(ABC):
     anchors: re.Pattern[str]
     special_tokens: list[str]
     chat: ChatTemplate | None = None
+    marks_start = False  # Whether it puts a space before any text.
+    anchored_in_version_1 = True
 
     @abstractmethod
     def count(self, text: str) -> int: ...
+
+    def count_after_anchor(self, text: str) -> int:
+        """What `text` adds to the count of a text that it follows at an anchor."""
+        if self.marks_start and text.startswith(" "):
+            return self.count(f"a{text}") - self.count("a")
+        return self.count(text)
 
     def is_anchor(self, before: str, after: str) -> bool:
         """Whether the counts of these two texts add up to the count of their concatenation."""
@@ -64,6 +79,26 @@ class TiktokenTokenizer(Tokenizer):
         return len(self._encoding.encode_ordinary(text))
 
 
+class RankTokenizer(TiktokenTokenizer):
+    """From a model's own table of ranks."""
+
+    def __init__(
+        self, text: str, specials: list[str], record: TokenizerRecord, chat: ChatTemplate | None
+    ) -> None:
+        encoding, split = rank_encoding(text, specials)
+        super().__init__(encoding, record)
+        self.chat, self.anchors = chat, anchors_of_split(split)
+        if chat and not self.special_tokens:
+            raise ValueError("its special tokens are not listed, so a template cannot be counted")
+        if chat and any(map(self.anchors.search, self.special_tokens)):
+            self.anchors = NOWHERE
+
+    def count(self, text: str) -> int:
+        if self.chat:
+            return len(self._encoding.encode(text, allowed_special="all"))
+        return super().count(text)
+
+
 class JsonTokenizer(Tokenizer):
     """A `tokenizer.json`. Under a chat template special tokens are read, as a server reads them."""
 
@@ -73,7 +108,10 @@ class JsonTokenizer(Tokenizer):
         self.chat = chat
         self._encode = _encoder(text, specials_as_text=chat is None)
         spec = json.loads(text)
-        self.anchors = anchors_for(spec)
+        self.anchors, self.marks_start = anchors_for(spec), marks_start(spec)
+        if self.marks_start and not self.is_anchor("a", " "):
+            self.anchors = NOWHERE
+        self.anchored_in_version_1 = anchors_for(spec, version=1) is not NOWHERE
         added = spec.get("added_tokens") or []
         self.special_tokens = [token["content"] for token in added if token.get("special")]
 

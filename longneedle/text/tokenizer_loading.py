@@ -19,7 +19,14 @@ from longneedle.sources.files import cache_folder, read_text
 from longneedle.sources.records import read_json
 from longneedle.text.anchors import TIKTOKEN_ENCODINGS
 from longneedle.text.chat import ChatTemplate
-from longneedle.text.tokenizer import JsonTokenizer, TiktokenTokenizer, Tokenizer, TokenizerRecord
+from longneedle.text.rank_files import RANK_FILES, is_rank_file
+from longneedle.text.tokenizer import (
+    JsonTokenizer,
+    RankTokenizer,
+    TiktokenTokenizer,
+    Tokenizer,
+    TokenizerRecord,
+)
 
 _WAYS = "a tiktoken encoding, a Hub model id (org/name), or a tokenizer.json or its folder"
 _TIKTOKEN_WAIT_SECONDS = 30
@@ -143,7 +150,13 @@ def _keep_copy(record: TokenizerRecord, find: FileFinder) -> None:
         return
     try:
         partial.mkdir(parents=True)
-        for file in ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja"):
+        for file in (
+            "tokenizer.json",
+            *RANK_FILES,
+            "tokenizer_config.json",
+            "chat_template.jinja",
+            "chat_template.json",
+        ):
             if found := find(file):
                 (partial / file).write_bytes(found.read_bytes())
         partial.rename(kept)
@@ -180,14 +193,22 @@ def _from_hub(model: str, revision: str | None, chat_template: bool) -> Tokenize
 def _from_files(
     kind: Literal["hub", "file"], name: str, find: FileFinder, chat_template: bool, where: str
 ) -> Tokenizer:
-    path = find("tokenizer.json")
+    path = next(filter(None, map(find, ("tokenizer.json", *RANK_FILES))), None)
     if path is None:
-        raise LongneedleError(f"{where} has no tokenizer.json. --tokenizer takes {_WAYS}.")
+        raise LongneedleError(
+            f"{where} has no tokenizer.json, tekken.json or tiktoken.model. --tokenizer takes "
+            f"{_WAYS}."
+        )
     text = read_text(path)
     chat = _chat_template(find, where) if chat_template else None
     chat_checksum = sha256(msgspec.json.encode(vars(chat))) if chat else None
+    record = TokenizerRecord(kind, name, sha256(text), chat_checksum)
     try:
-        return JsonTokenizer(text, TokenizerRecord(kind, name, sha256(text), chat_checksum), chat)
+        if path.name in RANK_FILES or is_rank_file(text):
+            config = find("tokenizer_config.json")
+            added = read_json(config, dict).get("added_tokens_decoder", {}) if config else {}
+            return RankTokenizer(text, [token["content"] for token in added.values()], record, chat)
+        return JsonTokenizer(text, record, chat)
     except Exception as error:  # `tokenizers` raises a bare Exception.
         raise LongneedleError(
             f"{where} is not a usable tokenizer.json: {brief(error)}. --tokenizer takes {_WAYS}."
@@ -198,6 +219,8 @@ def _chat_template(find: FileFinder, where: str) -> ChatTemplate:
     config_path, template_path = find("tokenizer_config.json"), find("chat_template.jinja")
     config = read_json(config_path, dict[str, Any]) if config_path else {}
     source = read_text(template_path) if template_path else config.get("chat_template")
+    if source is None and (processors := find("chat_template.json")):
+        source = read_json(processors, dict[str, Any]).get("chat_template")
     if isinstance(source, list):
         named = {item.get("name"): item.get("template") for item in source if type(item) is dict}
         source = named

@@ -151,7 +151,7 @@ class Transcripts(GridTask[Size]):
         self.replies = [reply for _, reply in pool]
         self.turns = [key.turn(reply) for key, reply in pool]
         self.sizes = np.array(list(map(len, self.turns)))
-        self.tokens = np.array(list(map(self.tokenizer.count, self.turns)))
+        self.tokens = np.array(list(map(self.tokenizer.count_after_anchor, self.turns)))
         self.slack = int(self.tokens.max()) + _QUESTION_SLACK
         self._made: Made | None = None
         if self._budget(0) < (least := 450 + settings.needles * int(self.tokens.max())):

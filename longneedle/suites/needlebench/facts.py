@@ -1,5 +1,6 @@
 """The facts of the retrieval tasks: invented ones, or those of a needles file."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -8,7 +9,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from longneedle.authoring import LongneedleError, Sampler, Setup, data_toml, escape, fill, read_all
+from longneedle.authoring import (
+    LongneedleError,
+    Sampler,
+    Setup,
+    data_toml,
+    escape,
+    fill,
+    read_all,
+    some,
+)
 from longneedle.suites.needlebench.sources import FACTS_FILE, LANGUAGE_NAMES, NEEDLES
 
 # A place with punctuation could not be told from the text around it, so it stays literal.
@@ -25,6 +35,7 @@ class Fact(NamedTuple):
 
 
 _QUESTION_AND_FORMAT = re.compile("([^?？]*.?)[^']*'?([^.。]*)", re.DOTALL)
+_CODES = {spell(name): code for code, name in LANGUAGE_NAMES.items() for spell in (str, str.lower)}
 _split = cache(str.split)
 
 
@@ -41,7 +52,21 @@ class _Line(msgspec.Struct):
     language: str | None = None
 
 
-def _read(paths: Sequence[Path], language: str) -> list[Fact]:
+def _read(paths: Sequence[Path], language: str, any_spelling: bool) -> list[Fact]:
+    lines = read_all(paths, _Line)
+
+    def code(line: _Line) -> str:
+        name = line.language or language
+        spelled = re.split("[-_]", name.strip().lower())[0] if any_spelling else name
+        if not any_spelling and name in ("english", "chinese"):
+            return name
+        return _CODES.get(spelled, spelled) or language
+
+    if strange := [line.language for line in lines if code(line) not in LANGUAGE_NAMES]:
+        logging.getLogger("longneedle").warning(
+            f"{len(strange)} needles are left out, as their language is neither English nor "
+            f"Chinese: {some(sorted(set(map(repr, strange))))}. The suite niah takes any language."
+        )
     return [
         _fact(
             " ".join(line.needle.strip().split("\n")),
@@ -49,17 +74,16 @@ def _read(paths: Sequence[Path], language: str) -> list[Fact]:
             str(line.arg1).strip(),
             str(line.arg2).strip(),
         )
-        for line in read_all(paths, _Line)
-        if line.language in (None, language, LANGUAGE_NAMES[language])
+        for line in lines
+        if code(line) == language and (any_spelling or line.language != "")
     ]
 
 
 class Facts:
     def __init__(self, setup: Setup, language: str) -> None:
         self._language = language
-        listed = setup.sources.load(
-            "needles", partial(_read, language=language), NEEDLES, variant=language
-        )
+        read = partial(_read, language=language, any_spelling=setup.version >= 2)
+        listed = setup.sources.load("needles", read, NEEDLES, variant=(language, setup.version))
         if listed is not None:
             setup.check_train_split("needles")
         self._listed = None if listed is None else _answerable(setup, listed, language)

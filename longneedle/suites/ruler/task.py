@@ -101,7 +101,8 @@ class RulerTask(GridTask[OneLength]):
             return haystack, IN_A_SENTENCE
         lines = ["\n".join([fill(wording["noise"]).strip()] * 64)]
         haystack = setup.cache.get(
-            (self.tokenizer, *lines), lambda: Haystack(self.tokenizer, lines, "\n", line_ends)
+            (self.tokenizer, setup.text_version, *lines),
+            lambda: Haystack(self.tokenizer, lines, "\n", line_ends, setup.text_version),
         )
         haystack.position_after(self.length)
         return haystack, ON_A_LINE
