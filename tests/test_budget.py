@@ -127,6 +127,11 @@ def test_only_known_parts_allow_anchors(change, expected):
     assert anchors_for({"pre_tokenizer": {"type": "ByteLevel"}} | change) is expected
 
 
+def test_an_added_token_with_punctuation_leaves_the_spaces():
+    spec = {"pre_tokenizer": {"type": "ByteLevel"}, "added_tokens": [{"content": "<dsml:"}]}
+    assert (anchors_for(spec), anchors_for(spec, version=1)) == (AT_SPACES, NOWHERE)
+
+
 @given(depth=st.floats(0, 1), seed=st.integers(0, 100))
 def test_a_needle_takes_the_nearest_sentence_end(depth, seed):
     tokenizer, sampler = loaded("cl100k_base"), Sampler(seed)

@@ -118,6 +118,8 @@ def anchors_for(spec: dict[str, Any], version: int = 2) -> re.Pattern[str]:
             return NOWHERE
     for token in spec.get("added_tokens") or []:
         text = token["content"]
+        if version >= 2 and anchors is AT_SPACES_AND_PUNCTUATION and anchors.search(text):
+            anchors = AT_SPACES  # As for DeepSeek's `<dsml:`.
         swallows_space = token.get("rstrip") and anchors.search(f"{text} ")
         if swallows_space or token.get("single_word") or anchors.search(text):
             return NOWHERE
