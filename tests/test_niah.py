@@ -59,3 +59,10 @@ def test_bad_facts_are_named(facts, message):
 )
 def test_typography_decides_no_score(reply, answer, score):
     assert contains_any(reply, answer, normalize=True, whole_word=True) == score
+
+
+def test_a_whole_number_from_a_spreadsheet(tmp_path):
+    (path := tmp_path / "facts.csv").write_text(
+        "fact,question,answer\nIt has 312 rooms.,Rooms?,312.0"
+    )
+    assert longneedle.generate("niah", "facts_1k", sources={"facts": path})[0]["answers"] == ["312"]

@@ -23,7 +23,7 @@ from longneedle.authoring.reading import Unsolvable, one_of, pattern, pattern_so
 from longneedle.authoring.setup import Setup
 from longneedle.authoring.sources import MissingSource
 from longneedle.authoring.suite import ParsedName, Probing, Suite, UpstreamForm, cluster_by_needles
-from longneedle.authoring.tasks import BYTES_A_TOKEN, Draft, GridTask, Task
+from longneedle.authoring.tasks import BYTES_A_TOKEN, Draft, GridTask, OnlyCell, Task
 from longneedle.authoring.wording import load_wording
 from longneedle.core.columns import Columns, LongText, Record
 from longneedle.core.errors import LongneedleError, brief, some
@@ -73,7 +73,7 @@ from longneedle.sources.files import file_sha256, read_text, suffix_of
 from longneedle.sources.licences import UNSTATED
 from longneedle.sources.official import Pin
 from longneedle.sources.python_data import assigned
-from longneedle.sources.records import checked, read_all, read_json, read_records
+from longneedle.sources.records import as_written_in, checked, read_all, read_json, read_records
 from longneedle.sources.streamed import StreamedRecords
 from longneedle.sources.wording import (
     Wording,
@@ -159,6 +159,7 @@ __all__ = [
     "Needle",
     "NeedleCount",
     "NeedleGrid",
+    "OnlyCell",
     "Padding",
     "ParsedName",
     "Part",
@@ -185,6 +186,7 @@ __all__ = [
     "Unsolvable",
     "UpstreamForm",
     "Wording",
+    "as_written_in",
     "assigned",
     "brief",
     "check_placeholders",

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
@@ -84,6 +84,12 @@ class Cell(Protocol):
 
     @property
     def label(self) -> str: ...
+
+
+class OnlyCell(NamedTuple):
+    """The grid of a config whose rows differ by their sample alone."""
+
+    label: str
 
 
 CellT = TypeVar("CellT", bound=Cell)

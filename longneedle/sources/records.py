@@ -33,6 +33,11 @@ def checked(value: Any, shape: Any, where: object, strict: bool = True) -> Any:
         raise LongneedleError(f"{where} has the wrong form: {brief(error)}. Correct it.") from None
 
 
+def as_written_in(text: str, cell: str) -> str:
+    """A cell's `2.0` as `2`, unless `text` has it that way too."""
+    return cell[:-2] if re.fullmatch(r"-?[0-9]+\.0", cell) and cell not in text else cell
+
+
 def _with_whole_numbers(value: Any) -> Any:
     """pandas and spreadsheets write 2.0 for 2."""
     if isinstance(value, dict):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import msgspec
 
@@ -17,6 +16,7 @@ from longneedle.authoring import (
     Length,
     LongneedleError,
     Needle,
+    OnlyCell,
     Part,
     Pin,
     Prompt,
@@ -70,10 +70,6 @@ class StoryColumns(Columns, frozen=True):
     question: str
 
 
-class OneLength(NamedTuple):
-    label: str
-
-
 def _frame(task: str, question: str) -> Frame:
     return Frame(
         fill(_INSTRUCTION, form=ANSWER_FORMS[task]), f"\n</context>\n\nQuestion: {question}"
@@ -101,12 +97,12 @@ def _draft(task: str, settings: StorySettings, prompt: Prompt, question: str, an
     )
 
 
-class Stories(GridTask[OneLength]):
+class Stories(GridTask[OnlyCell]):
     columns = (StoryColumns,)
 
     def __init__(self, setup: Setup, settings: StorySettings, task: str) -> None:
         length = settings.length or 0
-        super().__init__(setup, settings, task, [OneLength(f"len{length}")], 100)
+        super().__init__(setup, settings, task, [OnlyCell(f"len{length}")], 100)
         self.settings, self.row_bytes = settings, BYTES_A_TOKEN * length + 1000
         self.haystack = prose_haystack(setup, "en", settings.split)
         self.built_in = setup.sources.record("haystack").place == "built-in"
@@ -118,7 +114,7 @@ class Stories(GridTask[OneLength]):
             self.length_basis = PROMPT_AND_REPLY
             prepare_haystack(setup, self.haystack, length, self.haystack.start_range)
 
-    def row(self, cell: OneLength, sample: int) -> Draft:
+    def row(self, cell: OnlyCell, sample: int) -> Draft:
         story = tell_story(self.task, self.stream("story", sample), self.most_facts)
         frame, needles = _frame(self.task, story.question), _needles(story.facts, story.question)
         if self.settings.length:

@@ -2,7 +2,7 @@
 
 import hashlib
 from itertools import count
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
@@ -19,6 +19,7 @@ from longneedle.authoring import (
     Indices,
     Length,
     LongneedleError,
+    OnlyCell,
     Part,
     Prompt,
     Sampler,
@@ -81,10 +82,6 @@ class GraphColumns(Columns, frozen=True):
     answer_size: int
 
 
-class OneLength(NamedTuple):
-    label: str
-
-
 class Nodes:
     """Names, and what each costs at either end of an edge."""
 
@@ -145,13 +142,13 @@ def _parents(edges: Indices, node: int, size: int | None, sampler: Sampler) -> I
     return np.setdiff1d(np.flatnonzero(edges.ravel() == node) // edges.shape[1], [node])
 
 
-class Graphs(GridTask[OneLength]):
+class Graphs(GridTask[OnlyCell]):
     length_basis = PROMPT_AND_REPLY
     columns = (GraphColumns,)
     rows_share_text = False
 
     def __init__(self, setup: Setup, settings: GraphSettings, task: str) -> None:
-        super().__init__(setup, settings, task, [OneLength(f"len{settings.length}")], 50)
+        super().__init__(setup, settings, task, [OnlyCell(f"len{settings.length}")], 50)
         self.settings, self.tokenizer = settings, setup.tokenizer.load()
         salt = "" if settings.split == "test" else settings.split
         self.nodes = setup.cache.get(
@@ -220,7 +217,7 @@ class Graphs(GridTask[OneLength]):
         (kept, parts), tokens = fit_count(costs, budget, self._overhead, attempt, SLACK)
         return make_prompt(frame, parts, tokens) if kept >= edges.size else None
 
-    def row(self, cell: OneLength, sample: int) -> Draft:
+    def row(self, cell: OnlyCell, sample: int) -> Draft:
         degree, depth = self.stream("shape", sample).choice(self.shapes)
         sampler, wanted = self.stream("graph", cell.label, sample), self.settings.answer_size
         size, room = self._node_count(degree, depth), self._room(degree, depth)

@@ -19,6 +19,7 @@ from longneedle.authoring import (
     Indices,
     Length,
     Needle,
+    OnlyCell,
     Part,
     Sampler,
     Settings,
@@ -70,10 +71,6 @@ class TranscriptSettings(Settings, frozen=True, kw_only=True):
 class TranscriptColumns(Columns, frozen=True):
     n_needles: int
     transcript_id: str
-
-
-class Size(NamedTuple):
-    label: str
 
 
 class Key(NamedTuple):
@@ -133,13 +130,13 @@ def _examples() -> str:
     return f"{text}{_BANNER.format('EXAMPLE 3')}\nUser:"
 
 
-class Transcripts(GridTask[Size]):
+class Transcripts(GridTask[OnlyCell]):
     length_basis = PROMPT_ALONE
     columns = (TranscriptColumns,)
 
     def __init__(self, setup: Setup, settings: TranscriptSettings) -> None:
         super().__init__(
-            setup, settings, f"{settings.needles}needle", [Size(f"len{settings.length}")], 100
+            setup, settings, f"{settings.needles}needle", [OnlyCell(f"len{settings.length}")], 100
         )
         self.settings, self.tokenizer = settings, setup.tokenizer.load()
         setup.sources.load("rows", StreamedRecords)  # Records that the rows are built-in.
@@ -207,7 +204,7 @@ class Transcripts(GridTask[Size]):
         # Without anchors, two questions can differ by a little more than their own counts do.
         return fit_count(running_total(self.tokens[filler]), budget - 4, overhead, attempt)[0]
 
-    def row(self, cell: Size, sample: int) -> Draft:
+    def row(self, cell: OnlyCell, sample: int) -> Draft:
         number, which = divmod(sample, self.settings.questions)
         if not self._made or self._made.number != number:
             self._made = self._transcript(number)

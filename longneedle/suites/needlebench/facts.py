@@ -13,6 +13,7 @@ from longneedle.authoring import (
     LongneedleError,
     Sampler,
     Setup,
+    as_written_in,
     data_toml,
     escape,
     fill,
@@ -52,13 +53,13 @@ class _Line(msgspec.Struct):
     language: str | None = None
 
 
-def _read(paths: Sequence[Path], language: str, any_spelling: bool) -> list[Fact]:
+def _read(paths: Sequence[Path], language: str, lenient: bool) -> list[Fact]:
     lines = read_all(paths, _Line)
 
     def code(line: _Line) -> str:
         name = line.language or language
-        spelled = re.split("[-_]", name.strip().lower())[0] if any_spelling else name
-        if not any_spelling and name in ("english", "chinese"):
+        spelled = re.split("[-_]", name.strip().lower())[0] if lenient else name
+        if not lenient and name in ("english", "chinese"):
             return name
         return _CODES.get(spelled, spelled) or language
 
@@ -72,17 +73,19 @@ def _read(paths: Sequence[Path], language: str, any_spelling: bool) -> list[Fact
             " ".join(line.needle.strip().split("\n")),
             line.retrieval_question.strip(),
             str(line.arg1).strip(),
-            str(line.arg2).strip(),
+            as_written_in(line.needle, str(line.arg2).strip())
+            if lenient
+            else str(line.arg2).strip(),
         )
         for line in lines
-        if code(line) == language and (any_spelling or line.language != "")
+        if code(line) == language and (lenient or line.language != "")
     ]
 
 
 class Facts:
     def __init__(self, setup: Setup, language: str) -> None:
         self._language = language
-        read = partial(_read, language=language, any_spelling=setup.version >= 2)
+        read = partial(_read, language=language, lenient=setup.version >= 2)
         listed = setup.sources.load("needles", read, NEEDLES, variant=(language, setup.version))
         if listed is not None:
             setup.check_train_split("needles")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from longneedle.authoring import LongneedleError, Sampler, fill, read_records
+from longneedle.authoring import LongneedleError, Sampler, as_written_in, fill, read_records
 
 # Model-written. The values are drawn, so no model can know them.
 BUILT_IN = {
@@ -70,7 +70,7 @@ def _fact(record: Any, where: str) -> Fact:
                 f"{where} has no {name}. Fill the columns fact, question and answer; it has "
                 f"{', '.join(record)}."
             )
-    return fact
+    return fact._replace(answers=[as_written_in(fact.text, answer) for answer in fact.answers])
 
 
 def read_facts(paths: Sequence[Path]) -> list[Fact]:

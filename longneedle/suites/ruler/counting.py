@@ -19,6 +19,7 @@ from longneedle.authoring import (
     ItemList,
     LongneedleError,
     Needle,
+    OnlyCell,
     Part,
     Row,
     Sampler,
@@ -33,7 +34,7 @@ from longneedle.authoring import (
     too_short,
 )
 from longneedle.suites.ruler.sources import load_table, load_words
-from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask
+from longneedle.suites.ruler.task import RulerSettings, RulerTask
 
 _DOTS = "..."
 _SHORT_LENGTH = 4096  # Below it, upstream repeats words less.
@@ -116,7 +117,7 @@ class CommonWords(RulerTask):
         asked = self.wording["prompt"] + self.wording["answer_prefix"]
         return f"{fill(asked, context=_numbered(listed), count=self.common)} {_numbered(common)}\n"
 
-    def row(self, cell: OneLength, sample: int) -> Draft:
+    def row(self, cell: OnlyCell, sample: int) -> Draft:
         sampler, filler = self.stream("needles", sample), self.stream("filler", sample)
         reserved = sampler.sample(range(len(self.words)), self.reserved)
         common = {index: self.words[index] for index in reserved[: self.common]}
@@ -166,7 +167,7 @@ class FrequentWords(RulerTask):
             counts[rank] = max(counts[rank], counts[rank + 1] + 1)
         return counts
 
-    def row(self, cell: OneLength, sample: int) -> Draft:
+    def row(self, cell: OnlyCell, sample: int) -> Draft:
         sampler, filler = self.stream("needles", sample), self.stream("filler", sample)
         drawn = dict.fromkeys([_DOTS, *sampler.lowercase_words(4, self.letters)])
         while missing := len(self.weights) - len(drawn):

@@ -15,6 +15,7 @@ from longneedle.authoring import (
     LongneedleError,
     Needle,
     NeedleCount,
+    OnlyCell,
     Part,
     Row,
     Sampler,
@@ -34,7 +35,7 @@ from longneedle.authoring import (
     with_inserted,
 )
 from longneedle.suites.ruler.sources import WORD, Words, load_table, load_words
-from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask, draw_depths
+from longneedle.suites.ruler.task import RulerSettings, RulerTask, draw_depths
 
 Kind = Literal["numbers", "words", "uuids"]
 _LEAST_POOL = 2048
@@ -180,7 +181,7 @@ class Niah(RulerTask):
         )
         self.slack = self.pool.slack()
 
-    def row(self, cell: OneLength, sample: int) -> Draft:
+    def row(self, cell: OnlyCell, sample: int) -> Draft:
         sampler = self.stream("needles", sample)
         puzzle = self.maker.puzzle(sampler)
         depths = draw_depths(sampler, len(puzzle.needles), self.knobs.type_haystack == "essay")

@@ -12,6 +12,7 @@ from longneedle.authoring import (
     ItemList,
     LongneedleError,
     Needle,
+    OnlyCell,
     Part,
     Row,
     Setup,
@@ -28,7 +29,7 @@ from longneedle.authoring import (
 )
 from longneedle.suites.ruler import qa_sets
 from longneedle.suites.ruler.sources import load_table
-from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask, draw_depths
+from longneedle.suites.ruler.task import RulerSettings, RulerTask, draw_depths
 
 _SETS = {
     "qa_1": ("squad", qa_sets.read_squad, qa_sets.SQUAD),
@@ -89,7 +90,7 @@ class QuestionAnswering(RulerTask):
                 f"{name} has about {total:,} tokens of documents, so longer rows reuse them."
             )
 
-    def row(self, cell: OneLength, sample: int) -> Draft:
+    def row(self, cell: OnlyCell, sample: int) -> Draft:
         question = self.questions[sample % len(self.questions)]
         depths = draw_depths(self.stream("needles", sample), len(question.evidence), even=False)
         needles = [Needle(self.documents[number]) for number in question.evidence]

@@ -1,7 +1,6 @@
 """What RULER's tasks share: one cell, a budget that covers the reply, and two haystacks."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from longneedle.authoring import (
     BYTES_A_TOKEN,
@@ -13,6 +12,7 @@ from longneedle.authoring import (
     Haystack,
     LanguageCode,
     Length,
+    OnlyCell,
     Padding,
     Part,
     Sampler,
@@ -37,18 +37,14 @@ class RulerSettings(Settings, frozen=True, kw_only=True):
     language: LanguageCode = "en"
 
 
-class OneLength(NamedTuple):
-    label: str
-
-
-class RulerTask(GridTask[OneLength]):
+class RulerTask(GridTask[OnlyCell]):
     length_basis = PROMPT_AND_REPLY
     reply_room: int
     wording: Wording
     metric = CONTAINS_ALL
 
     def __init__(self, setup: Setup, settings: RulerSettings, task: str) -> None:
-        super().__init__(setup, settings, task, [OneLength(f"len{settings.length}")], 500)
+        super().__init__(setup, settings, task, [OnlyCell(f"len{settings.length}")], 500)
         self.tokenizer = setup.tokenizer.load()
         self.length, self.language = settings.length, settings.language
         self._given_room, self._room_grows = settings.max_new_tokens, setup.version >= 2

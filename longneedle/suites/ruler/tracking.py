@@ -13,6 +13,7 @@ from longneedle.authoring import (
     LongneedleError,
     Needle,
     NeedleCount,
+    OnlyCell,
     Row,
     Sampler,
     Setup,
@@ -24,7 +25,7 @@ from longneedle.authoring import (
     template,
 )
 from longneedle.suites.ruler.sources import load_table
-from longneedle.suites.ruler.task import OneLength, RulerSettings, RulerTask, draw_depths
+from longneedle.suites.ruler.task import RulerSettings, RulerTask, draw_depths
 
 _EXAMPLE_NOISE_LINES = 15
 _EXAMPLE_MOST_HOPS, _EXAMPLE_MOST_CHAINS = 10, 4
@@ -86,7 +87,7 @@ class Tracking(RulerTask):
         text = fill(asked, context="\n".join(lines), query=values[0], count=size)
         return f"{text} {' '.join(names[:size])}\n\n"
 
-    def row(self, cell: OneLength, sample: int) -> Draft:
+    def row(self, cell: OnlyCell, sample: int) -> Draft:
         sampler = self.stream("needles", sample)
         chains, size = self.settings.num_chains, self.settings.num_hops + 1
         values = sampler.sample(range(10_000, 100_000), chains + min(chains, _EXAMPLE_MOST_CHAINS))
