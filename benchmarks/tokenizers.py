@@ -3,6 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import longneedle
 from benchmarks import baselines
@@ -14,7 +15,7 @@ _CONFIG, _ROWS = "niah_single_2_128k", 500
 
 
 def _ratio(name: str, data: Path) -> float:
-    options = {"tokenizer": name, "sources": {"haystack": data / "essays"}}
+    options: dict[str, Any] = {"tokenizer": name, "sources": {"haystack": data / "essays"}}
     assemble = baselines.prose(
         Row.from_record(longneedle.Generator("ruler", **options).row(_CONFIG, 0))
     )
