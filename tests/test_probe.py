@@ -147,3 +147,9 @@ def test_other_suites_need_a_threshold(suite):
         longneedle.probe(reader(0), suite)
     found = longneedle.probe(reader(0), suite, threshold=80, min_length="8k").summary["probe"]
     assert (found["effective_length"], found["stopped"]) == (0, "decided")
+
+
+def test_the_defaults_need_no_source(caplog):
+    found = longneedle.probe(reader(0)).summary["probe"]
+    assert (found["effective_length"], len(found["tasks"])) == (0, 11)
+    assert "qa_1, qa_2" in caplog.text

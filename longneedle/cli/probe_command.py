@@ -80,6 +80,7 @@ def _lines(found: Mapping[str, Any]) -> Iterator[str]:
             yield "{label:>6}  {outcome:<10} {rows:>6,} rows {prompt_tokens:>13,} tokens".format(
                 **one
             )
+    yield f"tasks: {', '.join(found['tasks'])}"
     window = found["window"]
     if window["tokens"]:
         yield f"window: {window['tokens']:,} tokens"

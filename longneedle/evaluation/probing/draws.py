@@ -8,9 +8,10 @@ from typing import NamedTuple
 import msgspec
 
 from longneedle.authoring.build_state import BuildCache
+from longneedle.authoring.sources import MissingSource
 from longneedle.authoring.suite import Suite
 from longneedle.building.planning import Plan, plan_configs
-from longneedle.core.errors import LongneedleError
+from longneedle.core.errors import LongneedleError, some
 from longneedle.core.hashing import sha256
 from longneedle.core.limits import MAX_ROWS
 from longneedle.core.names import expand
@@ -48,10 +49,27 @@ class Draws:
             raise LongneedleError("A probe chooses its own rows. Drop --samples and --name.")
         self.suite, self._options, self._cache = suite, options, BuildCache()
         self._plans: dict[str, Plan] = {}
-        self.tasks = tasks
-        self._parts = math.ceil(_LEAST_ROUND / len(tasks))
-        self.strata = self._parts * len(tasks)
-        self.entries(shortest)  # What cannot be built is refused before anything is sent.
+        self.tasks = self._with_sources(tasks, shortest)
+        self._parts = math.ceil(_LEAST_ROUND / len(self.tasks))
+        self.strata = self._parts * len(self.tasks)
+
+    def _with_sources(self, tasks: Sequence[str], length: int) -> list[str]:
+        """Also refuses what cannot be built, before anything is sent."""
+        lacking = {}
+        for task in tasks:
+            try:
+                self._plan(task, length)
+            except MissingSource as error:
+                lacking[task] = error
+        if len(lacking) == len(tasks):
+            raise lacking[tasks[0]]
+        if lacking:
+            self._cache.warn_once(
+                f"Left out for want of a source, which may flatter the model: "
+                f"{some(list(lacking))}. "
+                f"{next(iter(lacking.values()))}"
+            )
+        return [task for task in tasks if task not in lacking]
 
     def label(self, length: int) -> str:
         return length_label(length, self.suite.kilo)
