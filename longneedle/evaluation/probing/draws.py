@@ -10,7 +10,7 @@ import msgspec
 from longneedle.authoring.build_state import BuildCache
 from longneedle.authoring.sources import MissingSource
 from longneedle.authoring.suite import Suite
-from longneedle.building.planning import Plan, plan_configs
+from longneedle.building.planning import Plan, plan_config, plan_configs
 from longneedle.core.errors import LongneedleError, some
 from longneedle.core.hashing import sha256
 from longneedle.core.limits import MAX_ROWS
@@ -50,6 +50,8 @@ class Draws:
         self.suite, self._options, self._cache = suite, options, BuildCache()
         self._plans: dict[str, Plan] = {}
         self.tasks = self._with_sources(tasks, shortest)
+        # Together once, for the checks and notes that a build gives of its sources.
+        plan_configs(suite, list(self._plans), self._options_at(shortest), self._cache)
         self._parts = math.ceil(_LEAST_ROUND / len(self.tasks))
         self.strata = self._parts * len(self.tasks)
 
@@ -74,14 +76,17 @@ class Draws:
     def label(self, length: int) -> str:
         return length_label(length, self.suite.kilo)
 
+    def _options_at(self, length: int) -> Options:
+        settings = {**self.suite.probing.settings(length), **self._options.settings}
+        return replace(self._options, settings=settings)
+
     def _plan(self, task: str, length: int) -> Plan:
         if (config := f"{task}_{self.label(length)}") not in self._plans:
-            settings = {**self.suite.probing.settings(length), **self._options.settings}
-            options = replace(self._options, settings=settings)
-            [plan] = plan_configs(self.suite, config, options, self._cache)
+            options = self._options_at(length)
+            plan = plan_config(self.suite, config, options, self._cache)
             if cells := len(getattr(plan.rows.task, "cells", ())):
                 options = replace(options, samples=min(_SAMPLES, MAX_ROWS // cells))
-                [plan] = plan_configs(self.suite, config, options, self._cache)
+                plan = plan_config(self.suite, config, options, self._cache)
             self._plans[config] = plan
         return self._plans[config]
 
