@@ -148,7 +148,10 @@ def test_an_fsspec_url_gets_the_same_files(earlier):
         ("needlebench_v2 atc_70000", "<= 65536"),
         ("ruler niah_single_1_1m --set num_needle_k=1000 num_needle_v=1000", "limit of 65,536"),
         ("needlebench_v2 atc_2 --samples 9000000", "the limit is 10,000,000"),
-        ("ruler niah_single_2_4k --source haystack=huge.txt", "over the limit"),
+        (
+            "ruler niah_single_2_4k --source haystack=huge.txt --generator-version 1",
+            "over the limit",
+        ),
         ("nolima main_1k --source needles=deep.json", "more than 100 deep"),
         ("nolima main_1k --source needles=deeper.json", "more than 100 deep"),
         ("ruler vt_4k --out nope://bucket", "Cannot open"),

@@ -127,7 +127,7 @@ def test_metrics_load_from_their_spaces(hub):
         f"references=[{gold!r}]) for name in {scoring.__all__}]))"
     )
     assert scores == [{name: getattr(scoring, name)(reply, gold)} for name in scoring.__all__]
-    assert len(scores) == 6
+    assert len(scores) == 9
 
 
 def test_a_failed_push_leaves_the_last_release_and_finishes_later(hub, folder):

@@ -59,6 +59,8 @@ def test_boxed_match(prediction, expected):
 @pytest.mark.parametrize("name", scoring.__all__)
 @pytest.mark.parametrize("empty", ["", " ", [], ["a", ""], None])
 def test_an_empty_reference_is_an_error(name, empty):
+    if (name, empty) == ("set_f1", []):  # The empty set is an answer there.
+        empty = [""]
     with pytest.raises(ValueError, match="reference is empty"):
         getattr(scoring, name)("anything", empty)
 

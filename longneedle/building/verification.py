@@ -102,7 +102,9 @@ def _verify(
             )
         ]
         counts[name] = dict(tally)
-    return {"ok": not faults, "configs": counts, "faults": faults, "sampled": sampled}
+    return {"ok": not faults, "configs": counts, "faults": faults} | (
+        {"sampled": True} if sampled else {}
+    )
 
 
 def _plan_again(checker: RowChecker, cache: BuildCache) -> Plan | None:

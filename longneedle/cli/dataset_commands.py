@@ -142,7 +142,7 @@ def verify(args: Namespace) -> int:
         ray_address=args.ray_address,
         sample=args.sample,
     )
-    if result["sampled"]:
+    if result.get("sampled"):
         print(
             f"A sample: only {args.sample:,} rows of each config are checked, and all the "
             f"files' checksums."

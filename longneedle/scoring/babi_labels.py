@@ -27,17 +27,17 @@ def babilong_match(
     strip_reasoning: bool = True,
 ) -> float:
     """1 if the labels in the first sentence, less those in the question, are the target's."""
-    if task not in BABI_LABELS:
-        raise ValueError(
-            f"`task` must be qa1 to qa10, not {task!r}. Pass the row's metric_kwargs, or "
-            "`task` and `question`."
-        )
+    if task and task not in BABI_LABELS:
+        raise ValueError(f"`task` must be qa1 to qa10, not {task!r}.")
+    targets = [set(target.lower().split(",")) for target in as_references(references)]
+    sets = [set(own.split()) for name, own in BABI_LABELS.items() if task in ("", name)]
+    known = next((own for own in sets if task or targets[0] <= own), targets[0])
     reply = reply_text(prediction, strip_reasoning).lower()
     sentence = re.split(r"\.|<context>|<example>", reply, maxsplit=1)[0]
 
     def labels(text: str) -> set[str]:
         within = set(re.findall("[a-z]+", text)) if whole_word else text
-        return {label for label in BABI_LABELS[task].split() if label in within}
+        return {label for label in known if label in within}
 
     named = labels(sentence) - labels(question.lower())
-    return float(any(named == set(t.lower().split(",")) for t in as_references(references)))
+    return float(named in targets)

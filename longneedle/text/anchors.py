@@ -69,6 +69,7 @@ DEEPSEEK_SPLITS = [
     "[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|"
     "\\s*[\r\n]+|\\s+(?!\\S)|\\s+",
 ]
+_GPT_2_SPLIT = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 _LATER_SPLITS = [[KIMI_SPLIT], [TEKKEN_SPLIT], [QWEN_3_5_SPLIT], DEEPSEEK_SPLITS]
 _SPACE_AS_MARK = {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}
 _MARK_AT_START = {"type": "Prepend", "prepend": "▁"}
@@ -90,7 +91,9 @@ def _sentencepiece_anchors(spec: dict[str, Any]) -> re.Pattern[str] | None:
     steps = list(_steps(spec.get("pre_tokenizer"), "pretokenizers"))
     normalizers, model = list(_steps(spec.get("normalizer"), "normalizers")), spec.get("model", {})
     if normalizers in ([_SPACE_AS_MARK], [_MARK_AT_START, _SPACE_AS_MARK]):
-        fits = all(step.get("pattern") == {"String": " "} and not step["invert"] for step in steps)
+        fits = all(
+            step.get("pattern") == {"String": " "} and not step.get("invert") for step in steps
+        )
     else:
         kinds = [(step["type"], step.get("replacement"), step.get("split")) for step in steps]
         fits = not normalizers and kinds == [("Metaspace", "▁", False)]
@@ -109,6 +112,10 @@ def _sentencepiece_anchors(spec: dict[str, Any]) -> re.Pattern[str] | None:
 def anchors_for(spec: dict[str, Any], version: int = 2) -> re.Pattern[str]:
     """The anchors of a `tokenizer.json`. Any part that is not known to allow them gives none."""
     steps = list(_steps(spec.get("pre_tokenizer"), "pretokenizers"))
+    if version >= 2 and spec.get("piece_normalizer"):
+        return NOWHERE
+    if version >= 2 and spec.get("model", {}).get("byte_level"):
+        steps = _in_the_older_form(steps)
     by_vocabulary = _sentencepiece_anchors(spec) if version >= 2 else None
     anchors = by_vocabulary or _pre_tokenizer_anchors(steps, version)
     for step in () if by_vocabulary else _steps(spec.get("normalizer"), "normalizers"):
@@ -124,6 +131,25 @@ def anchors_for(spec: dict[str, Any], version: int = 2) -> re.Pattern[str]:
         if swallows_space or token.get("single_word") or anchors.search(text):
             return NOWHERE
     return anchors
+
+
+def _in_the_older_form(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """`tokenizers` 1.0 saves no ByteLevel step, and leaves out a split's defaults."""
+    older = []
+    for step in steps:
+        if step["type"] == "Split" and isinstance(regex := step["pattern"].get("Regex"), dict):
+            step = {"behavior": "Isolated", "invert": False, **step}
+            step["pattern"] = {"Regex": regex["pattern"]}
+        older.append(step)
+    gpt_2 = {
+        "type": "Split",
+        "behavior": "Isolated",
+        "invert": False,
+        "pattern": {"Regex": _GPT_2_SPLIT},
+    }
+    if older[-1:] == [gpt_2]:
+        return [*older[:-1], {"type": "ByteLevel"}]
+    return [*older, {"type": "ByteLevel", "use_regex": False}]
 
 
 def _steps(part: dict[str, Any] | None, key: str) -> Iterator[dict[str, Any]]:
