@@ -105,7 +105,6 @@ class Stories(GridTask[OnlyCell]):
         super().__init__(setup, settings, task, [OnlyCell(f"len{length}")], 100)
         self.settings, self.row_bytes = settings, BYTES_A_TOKEN * length + 1000
         self.haystack = prose_haystack(setup, "en", settings.split)
-        self.built_in = setup.sources.record("haystack").place == "built-in"
         self.budget = length - self.headroom - (settings.max_new_tokens or _ROOM)
         self.most_facts = (self.budget - 200) // _TOKENS_A_FACT if length else 1000
         if self.most_facts < _FEWEST_FACTS:
@@ -113,6 +112,10 @@ class Stories(GridTask[OnlyCell]):
         if length:
             self.length_basis = PROMPT_AND_REPLY
             prepare_haystack(setup, self.haystack, length, self.haystack.start_range)
+            if found := FACT.search(self.haystack.text):
+                raise LongneedleError(
+                    f"The haystack says {found[0]!r}, which would change a story. Remove it."
+                )
 
     def row(self, cell: OnlyCell, sample: int) -> Draft:
         story = tell_story(self.task, self.stream("story", sample), self.most_facts)
@@ -129,13 +132,6 @@ class Stories(GridTask[OnlyCell]):
             del context[0]
             tokens = count_prompt(self.haystack.tokenizer, frame, context)
         prompt = make_prompt(frame, context, tokens)
-        if not self.built_in:
-            starts = {needle.start for needle in prompt.needles}
-            for found in FACT.finditer(prompt.messages[0]["content"]):
-                if found.start() not in starts:
-                    raise LongneedleError(
-                        f"The haystack says {found[0]!r}, which would change a story. Remove it."
-                    )
         return _draft(self.task, self.settings, prompt, story.question, story.answer)
 
 
