@@ -125,6 +125,16 @@ def test_a_servers_fault_decides_nothing(cli, model, tmp_path):
     assert (done.code, json.loads(done.out)["probe"]["high"]) == (1, 4096)
 
 
+def test_a_probe_that_has_decided_exits_0_whatever_failed(cli, model, tmp_path):
+    def respond(text):
+        return (400, b"no", {}) if len(model.requests) == 40 else completion(text)
+
+    done = cli("probe", *endpoint(model, respond), *FLAGS, "--out", tmp_path, "--json")
+    summary = json.loads(done.out)
+    assert summary["statuses"]["failed"] > 0
+    assert (done.code, summary["probe"]["stopped"]) == (0, "max_length")
+
+
 def test_nolima_is_judged_against_its_base():
     def model(messages):
         text = messages[-1]["content"]

@@ -1,16 +1,17 @@
 """What real servers answer, and what a run makes of it. The messages are cut to what matters."""
 
-import asyncio
 import json
+import threading
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from helpers import prompt, stored_rows
+from helpers import HUNG_SECONDS, prompt, stored_rows
 from model_server import asked_text, completion
 
 import longneedle
-from longneedle.models import waiting
+from longneedle.models import traffic
 from longneedle.models.server_errors import classify
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "cases/server_replies.jsonl").open()]
@@ -18,7 +19,7 @@ CASES = [json.loads(line) for line in (Path(__file__).parent / "cases/server_rep
 
 @pytest.fixture
 def run(cli, model, dataset, tmp_path, monkeypatch):
-    monkeypatch.setattr(waiting, "_FIRST_WAIT", 0.001)
+    monkeypatch.setattr(traffic, "_FIRST_WAIT", 0.001)
 
     def call(*arguments, config="niah_multivalue_1k", data=dataset):
         defaults = ["--model", "m", "--api-url", model.url, "--out", tmp_path / "run"]
@@ -42,6 +43,8 @@ def run(cli, model, dataset, tmp_path, monkeypatch):
         (6, 1, "too_long", 0, "1k not measured"),
         (7, 5, "failed", 1, "--stream"),
         (12, 1, "filtered", 0, "content filter"),
+        (13, 1, "failed", 1, "account's limit of 30,000 tokens a minute"),
+        (15, 1, "cut_off", 0, "--max-new-tokens"),
     ],
 )
 def test_an_answer_that_ends_its_row(run, model, number, requests, status, code, said):
@@ -71,16 +74,93 @@ def test_a_refused_parameter_is_adapted_and_recorded(run, model, tmp_path):
     assert "max_completion_tokens" in run().out
 
 
-def test_a_spent_quota_stops_the_run_at_once(run, model):
-    model.respond = lambda request: (CASES[10]["status"], CASES[10]["body"], {})
+def answer_of(number):
+    return CASES[number]["status"], CASES[number]["body"], CASES[number].get("headers", {})
+
+
+@pytest.mark.parametrize(
+    ("number", "said"),
+    [(10, "quota is used up"), (14, "--max-new-tokens"), (17, "waiting does not help")],
+)
+def test_an_answer_that_stops_the_run_at_once(run, model, number, said):
+    model.respond = lambda request: answer_of(number)
     result = run("--concurrency", 1)
-    assert (result.code, len(model.requests)) == (2, 1) and "quota is used up" in result.err
+    assert (result.code, len(model.requests)) == (2, 1) and said in result.err
+
+
+def test_replies_in_flight_outlive_an_error_that_stops_the_run(run, model, monkeypatch):
+    everyone_asked = threading.Barrier(8)
+    stopped = threading.Event()
+    stop = traffic.Traffic.stop
+    monkeypatch.setattr(traffic.Traffic, "stop", lambda *given: stop(*given) or stopped.set())
+
+    def respond(request):
+        arrival = everyone_asked.wait(HUNG_SECONDS)
+        if arrival == 0:
+            return answer_of(10)
+        if arrival == 1:  # This one would otherwise hold the run for an hour.
+            return 503, {}, {"retry-after": 3500}
+        stopped.wait(HUNG_SECONDS)
+        return completion("paid for")
+
+    model.respond = respond
+    result = run(config="single_en_4k")
+    assert (result.code, len(model.requests)) == (2, 8)
+    assert [reply["prediction"] for reply in result.replies] == ["paid for"] * 6
+
+
+def test_a_rate_that_one_row_is_over_is_no_window(run, model):
+    model.respond = lambda r: answer_of(13) if len(asked_text(r)) > 6000 else completion("x")
+    result = run("--concurrency", 1, config="single_en_4k")
+    failed = [reply for reply in result.replies if reply.get("status") == "failed"]
+    assert (result.code, len(result.replies), len(failed)) == (1, 44, 33)
+    assert len(model.requests) == 22 and "too long" not in result.out
+
+
+def test_fewer_requests_go_at_once_to_slots_that_share_a_cache(run, model):
+    everyone_asked = threading.Barrier(8)
+    cache = threading.Semaphore(1)
+
+    def respond(request):
+        if len(model.requests) <= 8:
+            everyone_asked.wait(HUNG_SECONDS)
+            return answer_of(16)
+        if not cache.acquire(blocking=False):
+            return answer_of(16)
+        time.sleep(0.005)
+        cache.release()
+        return completion("x")
+
+    model.respond = respond
+    result = run("--retries", 0, config="single_en_4k")
+    assert result.code == 0 and "4 at a time" in result.err
+    assert [reply["prediction"] for reply in result.replies] == ["x"] * 44
+
+
+def test_rows_with_too_many_pages_are_held_back_and_the_rest_asked(run, model, tmp_path):
+    data = tmp_path / "data"
+    pages = {"images": True, "page_width": 400, "page_height": 400}
+    longneedle.build("ruler", "niah_single_2_1k", out=data, samples=26, **pages)
+    longneedle.build("ruler", "niah_single_2_2k", out=data, samples=2, images=True)
+
+    def respond(request):
+        images = [part for part in request["messages"][0]["content"] if "image_url" in part]
+        return answer_of(18) if len(images) > 1 else completion("x")
+
+    model.respond = respond
+    result = run("--concurrency", 1, config="*", data=data)
+    assert [reply.get("status", "ok") for reply in result.replies] == ["failed"] * 26 + ["ok"] * 2
+    assert len(model.requests) == 3 and "--limit-mm-per-prompt" in result.out
 
 
 def test_a_rate_limit_is_waited_out_aloud(run, model, monkeypatch):
-    waits, sleep = [], asyncio.sleep
-    monkeypatch.setattr(waiting, "time", SimpleNamespace(monotonic=lambda: 0.0))
-    monkeypatch.setattr(asyncio, "sleep", lambda seconds: waits.append(seconds) or sleep(0))
+    waits = []
+
+    async def note_wait(self, seconds):
+        waits.append(seconds)
+
+    monkeypatch.setattr(traffic, "time", SimpleNamespace(monotonic=lambda: 0.0))
+    monkeypatch.setattr(traffic.Traffic, "_sleep", note_wait)
     limited = CASES[11]["status"], CASES[11]["body"], {}
     model.respond = lambda request: limited if len(model.requests) < 9 else completion("x")
     result = run("--concurrency", 1)
@@ -119,13 +199,12 @@ def test_a_rate_limit_is_waited_out_aloud(run, model, monkeypatch):
         (
             429,
             "Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 50000",
-            "too_long",
+            "over_rate",
         ),
-        (
-            500,
-            "Context size has been exceeded.",
-            "retry",
-        ),  # llama.cpp, when its slots share a cache
+        (413, "Request too large on tokens per minute (TPM): Limit 6000", "over_rate"),
+        (400, "`max_tokens` must be less than or equal to `8192`; see `context_window`", "fatal"),
+        (400, "At most 4 image(s) may be provided in one prompt.", "too_many_images"),
+        (400, "At most 0 image(s) may be provided in one prompt.", "fatal"),
         (500, "context deadline exceeded", "retry"),
         (408, "The request took too long", "retry"),
         (529, "Overloaded", "retry"),
@@ -333,3 +412,10 @@ def test_eval_ends_in_a_report(cli, model, tmp_path):
     assert (
         cli("eval", "ruler", "vt_4k", "vt_1k", *arguments).code == 0 and len(model.requests) == 24
     )
+
+
+def test_eval_takes_no_config_that_gathers_longer_ones(cli, model, tmp_path):
+    arguments = ["--model", "m", "--api-url", model.url, "--out", tmp_path, "--samples", 1]
+    lines = cli("eval", "mrcr", "--window", "8k", "--dry-run", *arguments).out.splitlines()
+    planned = [line.partition(":")[0] for line in lines]
+    assert planned[:4] == ["2needle_8k", "4needle_8k", "8needle_8k", "in all"]

@@ -58,7 +58,9 @@ def _prepare(args: Namespace) -> "ProbeJob":
 def _exit_code(found: AnyFindings, has_failures: bool) -> int:
     if isinstance(found, ComparisonFindings) and found.worse:
         return _WORSE
-    if has_failures or found.stopped == "interrupted":
+    # Failures matter only if they may be why the probe has no answer.
+    lacks_answers = found.stopped in ("unanswered", "budget")
+    if found.stopped == "interrupted" or (lacks_answers and has_failures):
         return _FAILED
     if isinstance(found, ComparisonFindings) and found.worse is None:
         return _UNDECIDED

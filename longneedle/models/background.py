@@ -34,21 +34,29 @@ def concurrently(
     concurrency: int,
     batch_size: int = 1,
 ) -> Iterator[Reply]:
-    """Ask several batches at a time. Only the requests in flight are held in memory."""
+    """Ask several batches at a time. Only the requests in flight are held in memory.
+
+    After an error no more are asked, but those in flight are paid for, and so are waited for.
+    """
     in_flight: set[Future[list[Reply]]] = set()
+    first_error: BaseException | None = None
     try:
         while True:
-            while len(in_flight) < min(concurrency, _MOST_IN_FLIGHT):
+            while first_error is None and len(in_flight) < min(concurrency, _MOST_IN_FLIGHT):
                 batch = list(islice(requests, batch_size))
                 if not batch:
                     break
                 in_flight.add(start(ask(batch)))
             if not in_flight:
-                return
+                break
             done, in_flight = wait(in_flight, return_when=FIRST_COMPLETED)
-            # Finished replies are given before any error is raised, so that none is lost.
-            for future in sorted(done, key=lambda future: future.exception() is not None):
-                yield from future.result()
+            for future in done:
+                if future.exception() is None:
+                    yield from future.result()
+                elif first_error is None:
+                    first_error = future.exception()
+        if first_error is not None:
+            raise first_error
     finally:
         for future in in_flight:
             with contextlib.suppress(RuntimeError):  # The interpreter may be shutting down.

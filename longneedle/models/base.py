@@ -40,6 +40,20 @@ class Request(msgspec.Struct, frozen=True):
         """Whether the messages hold page images."""
         return any(not isinstance(message["content"], str) for message in self.messages)
 
+    @property
+    def pages(self) -> list[bytes]:
+        """The page images, in order."""
+        return [part["image"] for part in self._parts() if "image" in part]
+
+    @property
+    def text(self) -> str:
+        """All the messages' text, without their roles."""
+        return "\n".join(part["text"] for part in self._parts() if "text" in part)
+
+    def _parts(self) -> Iterator[Mapping[str, Any]]:
+        for message in self.messages:
+            yield from parts_of(message)
+
     def as_one_text(self, who: str) -> str:
         """Give the prompt as a base model takes it, without the `answer_prefix`.
 
@@ -58,6 +72,14 @@ class Request(msgspec.Struct, frozen=True):
                 "or export to inspect or openai-batch."
             )
         return "\n\n".join(message["content"] for message in self.messages)
+
+
+def parts_of(message: Mapping[str, Any]) -> Sequence[Mapping[str, Any]]:
+    """A message's content as a list of parts, even if it is one text."""
+    content = message["content"]
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return content
 
 
 def cannot_carry_images(who: str) -> LongneedleError:
@@ -79,6 +101,7 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
         sent: False if the row was never sent, since it was known not to fit.
         window: The limit in tokens that a refusal for length names, if it names one.
         timed_out: Whether the request failed by taking too long, or by losing its connection.
+        advice: For a row that a known limit keeps out, what the user can do about that limit.
     """
 
     id: str
@@ -92,6 +115,7 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     sent: bool = True
     window: int | None = None
     timed_out: bool = False
+    advice: str = ""
 
     @property
     def is_final(self) -> bool:

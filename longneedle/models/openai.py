@@ -16,8 +16,9 @@ from longneedle.core.names import names_a_model
 from longneedle.models.backend import Adaptation, Backend, Capabilities
 from longneedle.models.background import concurrently, start
 from longneedle.models.base import Reply, Request
+from longneedle.models.request_limits import RequestLimits
 from longneedle.models.server_errors import Fault, classify
-from longneedle.models.waiting import Waiting
+from longneedle.models.traffic import Traffic
 from longneedle.models.wire import MODES, Completion, body_of, path_of
 from longneedle.sources.json_values import parse_json
 
@@ -80,7 +81,7 @@ class OpenAI(Backend):
         self._concurrency = concurrency
         self._retries = max(retries, 0)
         self._timeout = timeout
-        self._waiting = Waiting(self._host)
+        self._limits = RequestLimits()
         self._has_reached_server = False
         self._refused_fields: set[str] = set()
 
@@ -116,14 +117,19 @@ class OpenAI(Backend):
             timeout=self._openai.Timeout(self._timeout, connect=_CONNECT_SECONDS),
             max_retries=0,
         )
-        self._waiting.note_answer()
+        traffic = Traffic(self._host, self._concurrency)
 
         async def ask(batch: list[Request]) -> list[Reply]:
-            return [await self._ask(client, batch[0])]
+            try:
+                return [await self._ask(client, traffic, batch[0])]
+            except LongneedleError as error:
+                traffic.stop(error)
+                raise
 
         try:
             yield from concurrently(ask, requests, self._concurrency)
         finally:
+            self._concurrency = traffic.slots
             start(client.close())
 
     def _body(self, request: Request) -> dict[str, Any]:
@@ -135,34 +141,41 @@ class OpenAI(Backend):
             body["max_completion_tokens"] = body["max_tokens"]
         return {field: value for field, value in body.items() if field not in self._refused_fields}
 
-    async def _ask(self, client: Any, request: Request) -> Reply:
+    async def _ask(self, client: Any, traffic: Traffic, request: Request) -> Reply:
         """Send a request until it is answered, or until trying again is pointless."""
+        refusal = self._limits.refusal(request)
+        if refusal:
+            return refusal
         failures = 0
         rate_limits = 0
         while True:
-            await self._waiting.until_pause_ends()
-            began = time.monotonic()
-            body = self._body(request)
-            outcome = await self._try_once(client, request.id, body)
+            async with traffic.slot():
+                slots = traffic.slots
+                began = time.monotonic()
+                body = self._body(request)
+                outcome = await self._try_once(client, request.id, body)
             if isinstance(outcome, Reply):
-                self._waiting.note_answer()
+                traffic.note_answer()
                 return msgspec.structs.replace(outcome, seconds=round(time.monotonic() - began, 3))
             fault = self._without_key(outcome)
             if fault.kind == "fatal":
                 raise LongneedleError(f"{self._host} answered {fault.detail} {fault.advice}")
             if fault.kind == "adapt" and fault.field in body:
                 self._leave_out(fault.field)
+            elif fault.kind == "crowded" and slots > 1:
+                traffic.halve_slots(slots)
             elif fault.kind == "wait" and self._retries:
                 rate_limits += 1
-                self._waiting.pause_all(fault, rate_limits)
-            elif fault.kind == "retry" and failures < self._retries:
+                traffic.pause_all(fault, rate_limits)
+            elif fault.kind in ("retry", "crowded") and failures < self._retries:
                 failures += 1
-                await self._waiting.before_retry(fault, failures)
+                await traffic.before_retry(fault, failures)
             elif not self._has_reached_server:
                 raise LongneedleError(
                     f"Cannot connect to {self._host}. Check `api_url=` and the server."
                 )
             else:
+                self._limits.learn(request, fault)
                 return fault.as_reply(request.id)
 
     def _without_key(self, fault: Fault) -> Fault:

@@ -13,9 +13,13 @@ from longneedle.models.base import Reply
 Kind = Literal[
     "retry",  # The request may work next time.
     "wait",  # The account has met a rate limit.
+    "crowded",  # The requests in flight share a cache, and have filled it.
     "adapt",  # A request field must be dropped or renamed.
     "fatal",  # No row will work.
-    "too_long",  # This and the next two end one row, with that status.
+    "over_rate",  # This request alone is over the account's rate, so its row fails.
+    "too_many_images",  # The row fails too.
+    "too_long",  # This and the next three end one row, with that status.
+    "cut_off",
     "filtered",
     "failed",
 ]
@@ -26,15 +30,23 @@ class Fault(NamedTuple):
 
     kind: Kind
     detail: str
-    advice: str = ""  # For a fatal error, what the user can do.
+    advice: str = ""  # What the user can do.
     field: str = ""  # For `adapt`, the request field that was refused.
     seconds: float | None = None  # How long the server asked us to wait.
     window: int | None = None  # The limit that a refusal for length names.
+    most_images: int | None = None  # The limit that a refusal for images names.
     timed_out: bool = False
 
     def as_reply(self, row_id: str) -> Reply:
-        status = self.kind if self.kind in ("too_long", "filtered") else "failed"
-        return Reply(row_id, "", status, self.detail, window=self.window, timed_out=self.timed_out)
+        return Reply(
+            id=row_id,
+            prediction="",
+            status=self.kind if self.kind in ("too_long", "cut_off", "filtered") else "failed",
+            detail=self.detail,
+            window=self.window,
+            timed_out=self.timed_out,
+            advice=self.advice,
+        )
 
 
 def _any(*patterns: str) -> re.Pattern[str]:
@@ -67,8 +79,15 @@ _STATED_WINDOW = _any(
     r"(?:max_model_len|tokens allowed)\W{1,5}([\d,]+)",
     r"(?:must be <=|must have less than|limit is) ([\d,]+)",
 )
-_ROOM_TOO_LARGE = _any(r"max(imum)?[a-z_ ']*tokens.{0,80}(completion|output) tokens")
-_OVER_THE_RATE_ALONE = _any(r"request too large")  # The request would not fit in any minute.
+_ROOM_TOO_LARGE = _any(
+    r"max(imum)?[a-z_ ']*tokens.{0,80}(completion|output) tokens",
+    r"max_[a-z_]*tokens\W* must be (at most|less than|<=)",
+)
+_ROOM_USED_UP = _any(r"could not finish the message because max_tokens")
+_CACHE_FULL = _any(r"context size has been exceeded")
+_TOO_LARGE = _any(r"request too large")
+_STATED_RATE = _any(r"\blimit:? (\d{1,12})")
+_MOST_IMAGES = _any(r"at most (\d{1,9}) image")
 _KEY = _any(
     r"api[ _-]?key.{0,20}(not valid|invalid|expired|missing)",
     r"(invalid|incorrect).{0,12}api[ _-]?key",
@@ -119,10 +138,15 @@ def classify(status: int | None, body: Any, headers: Mapping[str, str] | None = 
     out_of_quota = _QUOTA.search(text) and not _BY_THE_MINUTE.search(text)
     if _CREDIT.search(text) or out_of_quota:
         return Fault("fatal", detail, "Add credit or quota, and run the same command again.")
-    if status == _RATE_LIMITED and _OVER_THE_RATE_ALONE.search(text):
-        return Fault("too_long", detail)
+    if _TOO_LARGE.search(text) and (status == _RATE_LIMITED or _BY_THE_MINUTE.search(text)):
+        return _over_the_rate(text, detail)
     if status == _RATE_LIMITED:
         return Fault("wait", detail, seconds=seconds)
+    if _CACHE_FULL.search(text):
+        return Fault("crowded", detail)
+    most_images = _MOST_IMAGES.search(text)
+    if most_images:
+        return _too_many_images(int(most_images[1]), detail)
     if _OVER_THE_WINDOW.search(text) or status == _PAYLOAD_TOO_LARGE:
         return Fault("too_long", detail, window=stated_window(text))
     if _ALTERNATION.search(text):
@@ -146,6 +170,8 @@ def _classify_refusal(status: int | None, text: str, detail: str) -> Fault:
     named_fields = [field for field in _ADAPTABLE_FIELDS if field in text]
     if _UNSUPPORTED.search(text) and named_fields:
         return Fault("adapt", detail, field=named_fields[0])
+    if _ROOM_USED_UP.search(text):
+        return Fault("cut_off", detail)
     if _ROOM_TOO_LARGE.search(text):
         return Fault("fatal", detail, "Lower `max_new_tokens=`.")
     if _PERHAPS_OVER_THE_WINDOW.search(text):
@@ -153,6 +179,28 @@ def _classify_refusal(status: int | None, text: str, detail: str) -> Fault:
     if status is None:
         return Fault("retry", detail)
     return Fault("failed", detail)
+
+
+def _over_the_rate(text: str, detail: str) -> Fault:
+    limit = "limit on tokens a minute"
+    stated = _STATED_RATE.search(text)
+    if stated:
+        limit = f"limit of {int(stated[1]):,} tokens a minute"
+    advice = (
+        f"Some rows are each over the account's {limit}, which is not the model's window. Raise "
+        "that limit, or skip those rows with `window=`."
+    )
+    return Fault("over_rate", detail, advice)
+
+
+def _too_many_images(most: int, detail: str) -> Fault:
+    if most == 0:
+        return Fault("fatal", detail, "This server takes no images. Add `text_only=True`.")
+    advice = (
+        f"Some rows have more pages than the {most} that the server takes in one request. Raise "
+        "that limit, which vLLM calls --limit-mm-per-prompt."
+    )
+    return Fault("too_many_images", detail, advice, most_images=most)
 
 
 def _status_in(text: str) -> int | None:

@@ -47,6 +47,7 @@ def results_of_run(
         remarks.append("The run sent text only.")
         rows = list(map(as_text_row, rows))
     rows = _without_excluded(rows, excluded, remarks)
+    remarks += _advice(rows, replies)
     truncated = set()
     if record.may_cut_prompts:
         truncated = _find_truncated(rows, replies, remarks)
@@ -165,6 +166,12 @@ def _scored_rows(
             judgement = judgement.with_prompt_truncated()
         scored.append(scored_row(row, reply, judgement))
     return scored
+
+
+def _advice(rows: Sequence[BriefRow], replies: Mapping[str, Reply]) -> list[str]:
+    """Each piece of advice in the rows' replies, once."""
+    pieces = dict.fromkeys(replies[row.id].advice for row in rows if row.id in replies)
+    return list(filter(None, pieces))
 
 
 def _any_timed_out(rows: Sequence[BriefRow], replies: Mapping[str, Reply]) -> bool:

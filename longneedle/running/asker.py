@@ -35,11 +35,15 @@ class Asker:
         self._rows_taken = 0
         self._failures_in_a_row = 0
         self._failing_since = 0.0
+        self._down: ModelDown | None = None
 
     def ask(self, rows: Iterator[Row], on_reply: OnReply) -> None:
         """Ask for `rows`, taking each only when the model is ready for it.
 
         Every row that is taken gets a reply, and `on_reply` is called with it.
+
+        Raises:
+            ModelDown: If requests keep failing, once those in flight have come back.
         """
         taken_before = self._rows_taken
         requests = self._requests(rows, on_reply)
@@ -50,13 +54,18 @@ class Asker:
         finally:
             if isinstance(replies, Generator):
                 replies.close()
+        if self._down:
+            raise self._down
         if self._rows_taken == taken_before and next(requests, None):
             raise LongneedleError("The model took no request. Its `replies` must go through them.")
         for row_id in list(self._in_flight):
             self._receive(Reply(row_id, "", "missing", "the model gave no reply"), on_reply)
 
     def _requests(self, rows: Iterator[Row], on_reply: OnReply) -> Iterator[Request]:
-        for row in rows:
+        while not self._down:
+            row = next(rows, None)
+            if row is None:
+                return
             self._rows_taken += 1
             self.recorder.add_excerpt(excerpt_of(row))
             reason = self.window.why_not_to_send(row, self.asking.needed_tokens(row))
@@ -77,9 +86,11 @@ class Asker:
         self.recorder.add_reply(reply)
         self.recorder.add_adaptations(self.model.adaptations())
         on_reply(row, reply)
-        self._stop_if_down(reply)
+        self._count_failure(reply)
 
-    def _stop_if_down(self, reply: Reply) -> None:
+    def _count_failure(self, reply: Reply) -> None:
+        if self._down or reply.advice:  # A row that is over a known limit shows no outage.
+            return
         if reply.status != "failed":
             self._failures_in_a_row = 0
             return
@@ -89,7 +100,7 @@ class Asker:
         failures = self._failures_in_a_row
         has_lasted = time.monotonic() - self._failing_since > _LONG_FAILING_SECONDS
         if failures >= _MANY_FAILURES or (failures >= _FEW_FAILURES and has_lasted):
-            raise ModelDown(
+            self._down = ModelDown(
                 f"{failures} rows failed one after another, so the run stopped. The last: "
                 f"{reply.detail} Run the same command again once that is mended."
             )

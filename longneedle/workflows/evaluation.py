@@ -12,6 +12,7 @@ from longneedle.building.planning import config_names
 from longneedle.building.registry import SUITES
 from longneedle.core.arguments import check_optional_count
 from longneedle.core.errors import LongneedleError, require
+from longneedle.core.names import ConfigName
 from longneedle.core.options import Options
 from longneedle.models.adapting import ModelLike, as_backend
 from longneedle.models.asking import Asking
@@ -102,7 +103,12 @@ class Evaluation:
     def _configs_within(self, window: int | None) -> list[str]:
         longest = window or _LONGEST_BY_DEFAULT
         suite = self._suite
-        fitting = [config for config in suite.configs if _spelled_length(suite, config) <= longest]
+        lengths = {config: _spelled_length(suite, config) for config in suite.configs}
+        # A task's own name, listed beside the same task at each length, holds all those lengths.
+        unions = {ConfigName.parse(config).task for config in lengths if lengths[config]}
+        fitting = [
+            config for config in lengths if lengths[config] <= longest and config not in unions
+        ]
         if not fitting:
             raise LongneedleError(
                 f"No listed config of {suite.name} fits {longest:,} tokens. Name one."
