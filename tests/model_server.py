@@ -25,6 +25,7 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.requests = []
+        self.pages = {}  # What a GET gives, by path.
         # Gives a status, a body and headers. This one echoes the last third of the prompt.
         self.respond = lambda request: completion((text := asked_text(request))[-len(text) // 3 :])
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -41,7 +42,13 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request |= {"path": self.path, "authorization": self.headers["Authorization"]}
         self.server.requests.append(request)
-        status, body, headers = self.server.respond(request)
+        self.answer(*self.server.respond(request))
+
+    def do_GET(self):
+        page = self.server.pages.get(self.path)
+        self.answer(404 if page is None else 200, page, {})
+
+    def answer(self, status, body, headers):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response(status)
         headers = headers | {"Content-Type": "application/json", "Content-Length": len(data)}

@@ -116,7 +116,7 @@ def test_every_fault_is_recorded_as_what_it_is(run, model, dataset, tmp_path):
         (lambda: completion(None), "failed"),
         (lambda: (400, {"error": {"message": "Over the maximum context length."}}, {}), "too_long"),
         (lambda: completion("x", "length"), "cut_off"),
-        (lambda: completion("half an emoji \ud83d", prompt_tokens=100), "ok"),
+        (lambda: completion("half an emoji \ud83d"), "ok"),
     ]
     rows = stored_rows(dataset, "single_en_4k")
     rows = rows[::-1]  # The longest, since a refusal keeps longer rows from being sent.
@@ -126,7 +126,7 @@ def test_every_fault_is_recorded_as_what_it_is(run, model, dataset, tmp_path):
     statuses = {reply["id"]: reply.get("status", "ok") for reply in recorded(tmp_path)}
     assert [statuses[row["id"]] for row in rows[:6]] == [status for _, status in faults]
     assert result.code == 1 and len(model.requests) == 44 + 3
-    for words in ("3 of 44 rows failed", "refused by the server", "cut off", "may be truncating"):
+    for words in ("3 of 44 rows failed", "refused by the server", "cut off"):
         assert words in result.out
     assert "sk-secret" not in result.out + str(recorded(tmp_path))
     planned.clear()

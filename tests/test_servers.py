@@ -379,31 +379,6 @@ def test_headroom(tmp_path, suite, config, options):
     assert suite == "mrcr" or 130 < full["n_tokens"] - row["n_tokens"] < 170
 
 
-@pytest.mark.parametrize(
-    ("count", "truncated"),
-    [
-        (lambda n: min(n, 3300), "4k"),
-        (lambda n: min(n, 3900), "4k"),
-        (lambda n: n if n < 3000 else 1500, "4k"),
-        (lambda n: int(0.8 * n) + 100, None),
-        (lambda n: n + 30, None),
-    ],
-)
-def test_a_count_that_stops_growing_is_truncation(run, model, tmp_path, count, truncated):
-    configs, data = ["niah_single_2_1k", "niah_single_2_2k", "niah_single_2_4k"], tmp_path / "data"
-    longneedle.build("ruler", configs, out=data, samples=12)
-    tokens = {
-        prompt(row): row["n_tokens"] for config in configs for row in stored_rows(data, config)
-    }
-    model.respond = lambda r: completion(text := asked_text(r), prompt_tokens=count(tokens[text]))
-    printed = run(config="*", data=data).out
-    assert (
-        ("may be truncating" in printed)
-        == ("at least 2k; 4k not measured" in printed)
-        == bool(truncated)
-    )
-
-
 def test_eval_ends_in_a_report(cli, model, tmp_path):
     arguments = ["--model", "m", "--api-url", model.url, "--out", tmp_path, "--samples", 2]
     result = cli("eval", "ruler", "--window", "4k", *arguments)

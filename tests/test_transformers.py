@@ -2,46 +2,18 @@
 
 import pytest
 from helpers import stored_rows
+from tiny_models import save_text_model, transformers
 
 import longneedle
 from longneedle.models import Transformers
-from longneedle.sources.prose import Prose
 
-torch = pytest.importorskip("torch", reason="needs the transformers extra")
-transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
 CONFIG = "niah_single_2_600"
 ROOM = 8
-TEMPLATE = (
-    "{% for message in messages %}<{{ message.role }}>{{ message.content }}</s>{% endfor %}"
-    "{% if add_generation_prompt %}<assistant>{% endif %}"
-)
 
 
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
-    from tokenizers import ByteLevelBPETokenizer
-
-    learner = ByteLevelBPETokenizer()
-    texts = map(Prose("tiny", "en", " "), range(20))
-    learner.train_from_iterator(texts, 2000, show_progress=False, special_tokens=["</s>"])
-    tokenizer = transformers.PreTrainedTokenizerFast(
-        tokenizer_object=learner._tokenizer, eos_token="</s>", chat_template=TEMPLATE
-    )
-    config = transformers.LlamaConfig(
-        vocab_size=len(tokenizer),
-        hidden_size=16,
-        intermediate_size=32,
-        num_hidden_layers=1,
-        num_attention_heads=2,
-        max_position_embeddings=1024,
-        initializer_range=1.0,  # Large weights make the reply depend on the whole prompt.
-        eos_token_id=tokenizer.eos_token_id,
-    )
-    torch.manual_seed(0)
-    folder = tmp_path_factory.mktemp("tiny")
-    transformers.LlamaForCausalLM(config).save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return str(folder)
+    return save_text_model(tmp_path_factory.mktemp("tiny"))
 
 
 @pytest.fixture

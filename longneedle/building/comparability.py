@@ -79,7 +79,9 @@ def _source_reasons(paper: Paper, entries: Iterable[Entry]) -> Iterator[Reason]:
 
 def _setting_reasons(suite: Suite, entry: Entry) -> Iterator[Reason]:
     # The reply's room is judged by its value, since a run can change it.
-    judged_elsewhere = (*suite.upstream_settings, "max_new_tokens")
+    judged_elsewhere = [*suite.upstream_settings, "max_new_tokens"]
+    if "compression_ratio" in suite.upstream_settings:  # Upstream counts pages as each model does.
+        judged_elsewhere += ["visual_tokens", "visual_token_options"]
     for name in entry.recipe.settings:
         if name not in judged_elsewhere:
             yield Reason("settings", f"{name} is set")

@@ -179,6 +179,8 @@ def _recipe(
     elif style_keys:
         raise LongneedleError(f"{style_keys[0]} is a setting of page images. Add `images=True`.")
     settings = parse_settings(settings_types, options.settings, suite.kilo)
+    if images:
+        settings = {**options.suggested_drawing, **settings}
     return Recipe(
         suite=suite.name,
         config=config,

@@ -10,6 +10,8 @@ from longneedle.core.errors import LongneedleError
 if TYPE_CHECKING:
     from longneedle.models.backend import Backend
 
+_LOCAL_ONLY = ("model_option", "processor_option", "batch_size", "replicas", "ray_address")
+
 
 def by_name(pairs: list[tuple[str, str]], flag: str) -> dict[str, str]:
     values: dict[str, str] = {}
@@ -50,32 +52,58 @@ def extra_fields(args: Namespace) -> dict[str, Any]:
 
 
 def model_of(args: Namespace, name: str, api_url: str | None) -> "Backend":
+    options = {
+        "mode": args.mode,
+        "extra": extra_fields(args),
+        "stop": args.stop,
+        "template_options": _typed_values(args.template_option, "--template-option"),
+    }
+    if api_url is None:
+        return _local_model(args, name, options)
+    return _endpoint(args, name, api_url, options)
+
+
+def _local_model(args: Namespace, name: str, options: dict[str, Any]) -> "Backend":
     from longneedle import models
 
-    template_options = _template_options(args)
-    if api_url is None:
-        if args.stream or extra_fields(args):
-            raise LongneedleError("--stream and --extra are for a server. Add --api-url.")
-        return models.Transformers(
-            name, mode=args.mode, window=args.window, template_options=template_options
-        )
+    if args.stream:
+        raise LongneedleError("--stream is for a server. Add --api-url.")
+    options = options | {
+        "window": args.window,
+        "model_options": _typed_values(args.model_option, "--model-option"),
+        "processor_options": _typed_values(args.processor_option, "--processor-option"),
+        "batch_size": args.batch_size,
+    }
+    if "revision" in options["model_options"]:  # A commit such as 1234567 is not a number.
+        options["model_options"]["revision"] = dict(args.model_option)["revision"]
+    if args.replicas or args.ray_address:
+        return models.Replicas(name, args.replicas, ray_address=args.ray_address, **options)
+    return models.Transformers(name, **options)
+
+
+def _endpoint(args: Namespace, name: str, api_url: str, options: dict[str, Any]) -> "Backend":
+    from longneedle import models
+
+    for option in _LOCAL_ONLY:
+        # In a comparison, these flags are for the model that is local.
+        if args.api_url and getattr(args, option):
+            raise LongneedleError(f"`{option}=` is for a local model. Drop it, or --api-url.")
     return models.OpenAI(
         name,
         api_url,
         api_key=args.api_key,
-        mode=args.mode,
-        extra=extra_fields(args),
-        template_options=template_options,
+        trust_prompts=args.trust_prompts,
         stream=args.stream,
         concurrency=args.concurrency,
         retries=args.retries,
         timeout=args.timeout,
+        **options,
     )
 
 
-def _template_options(args: Namespace) -> dict[str, Any]:
+def _typed_values(pairs: list[tuple[str, str]], flag: str) -> dict[str, Any]:
     """A value is read as JSON where it can be, and is text otherwise."""
-    options: dict[str, Any] = by_name(args.template_option, "--template-option")
+    options: dict[str, Any] = by_name(pairs, flag)
     for name, text in options.items():
         if text in ("True", "False"):
             text = text.lower()

@@ -17,21 +17,21 @@ def run(args: Namespace) -> int:
     from longneedle.models.asking import Asking
     from longneedle.running.job import prepare_job
 
-    model = model_of(args, args.model, args.api_url)
-    asking = Asking(**asking_options(args))
-    job = prepare_job(
-        args.dataset,
-        args.configs,
-        model,
-        asking,
-        out=args.out,
-        limit=args.limit,
-        window=args.window,
-    )
-    if args.dry_run:
-        _print_costs(job, args.price)
-        return 0
-    return _exit_code(_run_and_print(job))
+    with model_of(args, args.model, args.api_url) as model:
+        asking = Asking(**asking_options(args))
+        job = prepare_job(
+            args.dataset,
+            args.configs,
+            model,
+            asking,
+            out=args.out,
+            limit=args.limit,
+            window=args.window,
+        )
+        if args.dry_run:
+            _print_costs(job, args.price)
+            return 0
+        return _exit_code(_run_and_print(job))
 
 
 def evaluate(args: Namespace) -> int:
@@ -39,14 +39,14 @@ def evaluate(args: Namespace) -> int:
     from longneedle.workflows.evaluation import Evaluation
 
     evaluation = Evaluation(args.suite, args.configs, args.out)
-    model = model_of(args, args.model, args.api_url)
-    options = recipe_options(args) | asking_options(args)
-    options |= {"limit": args.limit, "window": args.window, "workers": args.workers}
-    job = evaluation.build(model, options)
-    if args.dry_run:
-        _print_costs(job, args.price)
-        return 0
-    results = _run_and_print(job)
+    with model_of(args, args.model, args.api_url) as model:
+        options = recipe_options(args) | asking_options(args)
+        options |= {"limit": args.limit, "window": args.window, "workers": args.workers}
+        job = evaluation.build(model, options)
+        if args.dry_run:
+            _print_costs(job, args.price)
+            return 0
+        results = _run_and_print(job)
     print(f"Wrote {evaluation.write_report(job, results)}")
     return _exit_code(results)
 
@@ -86,9 +86,20 @@ def _exit_code(results: "Results") -> int:
 def score(args: Namespace) -> None:
     """Score predictions: records of `id` and `prediction`, a batch's output, or a run."""
     from longneedle.cli.score_view import print_scores
+    from longneedle.results.datasets import open_dataset
+    from longneedle.results.joined_folders import find_run_folder
     from longneedle.results.score import score_as_results
 
-    results = score_as_results(args.dataset, args.configs, args.predictions, args.exclude or ())
+    dataset = open_dataset(args.dataset)
+    configs = list(args.configs)
+    folders: list[str] = []
+    # The parser takes every word but the last for a config, and some may be run folders.
+    while configs[1:] and configs[-1] not in dataset.manifest.configs:
+        if find_run_folder(configs[-1]) is None:
+            break
+        folders.insert(0, configs.pop())
+    predictions = [*folders, args.predictions] if folders else args.predictions
+    results = score_as_results(dataset, configs, predictions, args.exclude or ())
     if args.json:
         print_json(results.summary)
     else:

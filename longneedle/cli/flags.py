@@ -102,7 +102,7 @@ def add_request(parser: argparse.ArgumentParser) -> None:
         "--max-new-tokens", type=count, metavar="N", help="the reply budget; default: the row's"
     )
     parser.add_argument(
-        "--extra", default="{}", metavar="JSON", help="more request fields; null removes one"
+        "--extra", default="{}", metavar="JSON", help="request fields; null removes one"
     )
 
 
@@ -121,6 +121,20 @@ def _price(text: str) -> tuple[float, float]:
     return prices[0], prices[-1]
 
 
+def _stop_string(text: str) -> str:
+    return text.replace("\\n", "\n")
+
+
+def add_local_speed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--batch-size", type=count, metavar="N", help="for a local model; default: by rows' length"
+    )
+    parser.add_argument(
+        "--replicas", type=count, metavar="N", help="copies of a local model, one on each GPU"
+    )
+    parser.add_argument("--ray-address", metavar="HOST:PORT", help="a Ray cluster for the copies")
+
+
 def add_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--model", required=True, metavar="M", help="without --api-url, a transformers model"
@@ -130,6 +144,26 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     add_request(parser)
     add_pairs(
         parser, "--template-option", metavar="KEY=VALUE", help="such as enable_thinking=false"
+    )
+    add_pairs(
+        parser,
+        "--model-option",
+        metavar="KEY=VALUE",
+        help="for from_pretrained: dtype, attn_implementation, revision, trust_remote_code",
+    )
+    add_pairs(
+        parser, "--processor-option", metavar="KEY=VALUE", help="such as do_image_splitting=false"
+    )
+    parser.add_argument(
+        "--stop",
+        type=_stop_string,
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="end a reply at this text, in which \\n is a line break; may be repeated",
+    )
+    parser.add_argument(
+        "--trust-prompts", action="store_true", help="do not check whether a server cuts prompts"
     )
     parser.add_argument(
         "--window", type=_window, metavar="N", help="skip rows that need more; 1k is 1,024"

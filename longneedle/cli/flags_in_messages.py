@@ -3,11 +3,13 @@
 import logging
 import re
 
-_ENTRY = re.compile(r"`(sources|licences|settings)\['([^'`]+)'\]`")
+_ENTRY = re.compile(r"`(sources|licences|settings|model_options)\['([^'`]+)'\]`")
+_TRUE_MODEL_OPTION = re.compile(r"`model_options\['([^'`]+)'\]=True`")
 _FLAG_FOR_ENTRY = {
     "sources": "--source {}=PATH",
     "licences": "--licence {}=ID",
     "settings": "--set {}=VALUE",
+    "model_options": "--model-option {}=VALUE",
 }
 _KEYWORD = re.compile(r"`([a-z_]+)=([^`\s]*)`")
 
@@ -15,6 +17,7 @@ _KEYWORD = re.compile(r"`([a-z_]+)=([^`\s]*)`")
 def with_flags(message: str) -> str:
     """Rewrite `out=` as --out, `official=True` as --official, and so on."""
     message = _ENTRY.sub(lambda match: _FLAG_FOR_ENTRY[match[1]].format(match[2]), message)
+    message = _TRUE_MODEL_OPTION.sub(r"--model-option \1=true", message)
     return _KEYWORD.sub(_as_flag, message)
 
 

@@ -131,6 +131,7 @@ def _add_run(commands: Commands) -> None:
     command = _add_command(commands, "run", evaluation_commands.run)
     flags.add_selection(command)
     flags.add_model(command)
+    flags.add_local_speed(command)
     command.add_argument("--out", required=True, metavar="RUN", help="the run folder")
     command.add_argument("--limit", type=flags.count, metavar="N", help="rows of each config")
 
@@ -145,6 +146,7 @@ def _add_eval(commands: Commands) -> None:
         help="default: all that fit the window, or 128k",
     )
     flags.add_model(command)
+    flags.add_local_speed(command)
     command.add_argument(
         "--out", required=True, metavar="DIR", help="for dataset/, run/ and report.html"
     )
@@ -159,6 +161,7 @@ def _add_probe(commands: Commands) -> None:
         "suite", nargs="?", default="ruler", metavar="SUITE", help="default: ruler"
     )
     flags.add_model(command)
+    command.set_defaults(batch_size=None, replicas=None, ray_address=None)
     flags.add_search(command)
     command.add_argument("--out", metavar="RUN", help="the run folder")
     command.add_argument("--json", action="store_true", help="print JSON")
@@ -168,7 +171,7 @@ def _add_probe(commands: Commands) -> None:
 def _add_score(commands: Commands) -> None:
     command = _add_command(commands, "score", evaluation_commands.score)
     flags.add_selection(command)
-    command.add_argument("predictions", metavar="PREDICTIONS", help="JSONL, CSV or a run folder")
+    command.add_argument("predictions", metavar="PREDICTIONS", help="JSONL, CSV or run folders")
     command.add_argument("--json", action="store_true", help="print JSON")
     command.add_argument("--exclude", metavar="FILE", help="ids to leave out, one a line")
     flags.add_encoding(command)

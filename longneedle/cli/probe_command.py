@@ -41,6 +41,7 @@ def probe(args: Namespace) -> int:
 
 
 def _prepare(args: Namespace) -> "ProbeJob":
+    from longneedle.models.adapting import as_probed_backend
     from longneedle.probing.job import SearchOptions, prepare_probe
 
     if not (args.out or args.dry_run):
@@ -50,6 +51,7 @@ def _prepare(args: Namespace) -> "ProbeJob":
     models = [model_of(args, args.model, args.api_url)]
     if args.against:
         models.append(model_of(args, args.against, args.against_api_url or args.api_url))
+    models = [as_probed_backend(model, batch_size=None) for model in models]
     options = {option.name: getattr(args, option.name) for option in fields(SearchOptions)}
     options |= asking_options(args) | recipe_options(args)
     return prepare_probe(models, args.suite, options, args.out)

@@ -58,6 +58,8 @@ class Options:
     # The options from here on are not the user's to set.
     # `eval` and `probe` ask for this headroom where rows can be cut, and for none elsewhere.
     suggested_headroom: int = 0
+    # They ask for these settings where rows are drawn, so that pages count as for their model.
+    suggested_drawing: Mapping[str, Any] = field(default_factory=dict)
     # `rebuild` names the sources that were read whole, with no file picked out of them.
     read_whole: Collection[str] = ()
     # `rebuild` gives the encoding that each source was read in, which `encoding` overrules.

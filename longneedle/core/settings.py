@@ -64,7 +64,9 @@ def _mentions(annotation: Any, wanted: type) -> bool:
 
 def _from_text(value: Any, annotation: Any, kilo: int) -> Any:
     """Do what msgspec cannot: split `1k,2k` into a list, and read each length in it."""
-    if isinstance(value, str) and _mentions(annotation, str):
+    if isinstance(value, str) and _mentions(annotation, dict):
+        return msgspec.json.decode(value)
+    if isinstance(value, str) and _mentions(annotation, str) and not _is_count(value, annotation):
         value.encode()  # This refuses stray bytes from a command line, which cannot be stored.
         return value
     if value is None or not _mentions(annotation, list):
@@ -74,6 +76,12 @@ def _from_text(value: Any, annotation: Any, kilo: int) -> Any:
     elif not isinstance(value, list | tuple | range):
         value = [value]
     return [_item_from_text(item, annotation, kilo) for item in value]
+
+
+def _is_count(text: str, annotation: Any) -> bool:
+    """Whether text is to be read as a number, for a setting that takes a number or a name."""
+    takes_one_number = _mentions(annotation, int) and not _mentions(annotation, list)
+    return takes_one_number and bool(re.fullmatch(LENGTH, text.strip().lower()))
 
 
 def _item_from_text(item: Any, annotation: Any, kilo: int) -> Any:

@@ -4,6 +4,7 @@ from longneedle.models.backend import Backend, Capabilities
 from longneedle.models.base import Model, Reply, Request
 from longneedle.models.function import Function
 from longneedle.models.openai import OpenAI
+from longneedle.models.replicas import Replicas
 from longneedle.models.transformers import Transformers
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Function",
     "Model",
     "OpenAI",
+    "Replicas",
     "Reply",
     "Request",
     "Transformers",

@@ -1,5 +1,6 @@
 """Whatever a user passes as a model, made a `Backend`."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from longneedle.core.errors import LongneedleError
 from longneedle.core.names import names_a_model
 from longneedle.models.backend import Adaptation, Backend, Capabilities
 from longneedle.models.base import Model, Reply, Request
+from longneedle.models.checkpoint.loading import unwrapped
 from longneedle.models.function import Function
 from longneedle.models.transformers import Transformers
 
@@ -16,20 +18,31 @@ ModelLike = Model | Callable[..., Any] | str
 
 def as_backend(model: ModelLike, batch_size: int | None = None) -> Backend:
     """Make a `Backend` of a `Model`, a `transformers` model or its name, or a function."""
+    model = unwrapped(model)
+    if isinstance(model, str | os.PathLike) or _is_from_transformers(model):
+        return Transformers(model, batch_size=batch_size)
+    if isinstance(model, Transformers) and batch_size:
+        return model._with_batch_size(batch_size)
     if isinstance(model, Model) and batch_size:
-        raise LongneedleError("`batch_size=` is for a plain function.")
+        raise LongneedleError("`batch_size=` is for a plain function or a `transformers` model.")
     if isinstance(model, Backend):
         return model
     if isinstance(model, Model):
         return _PlainModel(model)
-    if isinstance(model, str) or _is_from_transformers(model):
-        return Transformers(model)
     if callable(model):
         return Function(model, batch_size=batch_size)
     raise LongneedleError(
         f"The model must be a function, a Model or a `transformers` model, not a "
         f"{type(model).__name__}. Wrap it in a function from messages to the reply's text."
     )
+
+
+def as_probed_backend(model: ModelLike, batch_size: int | None) -> Backend:
+    """A probe chooses each row from the replies so far, so it batches only when asked to."""
+    backend = as_backend(model, batch_size)
+    if isinstance(backend, Transformers) and backend.batch_size is None:
+        return backend._with_batch_size(1)
+    return backend
 
 
 def _is_from_transformers(model: object) -> bool:

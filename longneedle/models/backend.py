@@ -3,9 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from longneedle.models.base import Reply, Request, cannot_carry_images
+from longneedle.render.visual_tokens import PageCounting
+
+BackendT = TypeVar("BackendT", bound="Backend")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,19 +19,24 @@ class Capabilities:
         window: The most tokens that a prompt and its reply may have, if that is known.
         tokenizer: Its tokenizer, as an object, a Hub id or a folder, if that is known.
         takes_images: Whether it can be sent pages.
-        may_cut_prompts: Whether a server may silently shorten a prompt that is too long.
+        may_cut_prompts: Whether a server may silently shorten a prompt that is too long. A run
+            then checks each reply, with a few requests of its own.
         adds_tokens: Whether a template or a start token may be added to a prompt.
         chat: Whether the tokenizer's chat template is applied.
         template_options: The options that are passed to that template.
+        page_counting: The processor that tells how many tokens it makes of a page.
+        ignored_decoding: The checkpoint's own settings that would change a greedy reply.
     """
 
     window: int | None = None
     tokenizer: object = None
     takes_images: bool = True
-    may_cut_prompts: bool = True
+    may_cut_prompts: bool = False
     adds_tokens: bool = True
     chat: bool = False
     template_options: Mapping[str, Any] = field(default_factory=dict)
+    page_counting: PageCounting | None = None
+    ignored_decoding: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Adaptation(NamedTuple):
@@ -64,6 +72,19 @@ class Backend(ABC):
         if request.has_images and not self.capabilities.takes_images:
             raise cannot_carry_images("This model")
 
+    def served_window(self) -> int | None:
+        """Its window, if that is known or its server tells it when asked."""
+        return self.capabilities.window
+
     def adaptations(self) -> Sequence[Adaptation]:
         """What it has had to change in its requests so far."""
         return ()
+
+    def close(self) -> None:  # noqa: B027 (Most models hold nothing.)
+        """Free what it holds outside this process. A `with` block calls this at its end."""
+
+    def __enter__(self: BackendT) -> BackendT:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -82,6 +82,13 @@ def parts_of(message: Mapping[str, Any]) -> Sequence[Mapping[str, Any]]:
     return content
 
 
+def checked_stop_strings(stop: str | Sequence[str]) -> list[str]:
+    texts = [stop] if isinstance(stop, str) else list(stop)
+    if not all(text and isinstance(text, str) for text in texts):
+        raise LongneedleError(f"`stop=` takes texts that are not empty, not {stop!r}.")
+    return texts
+
+
 def cannot_carry_images(who: str) -> LongneedleError:
     return LongneedleError(f"{who} cannot carry images. Add `text_only=True` to send the text.")
 
@@ -99,7 +106,8 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
         reasoning: The model's reasoning, where it came apart from the reply.
         seconds: How long the request took.
         sent: False if the row was never sent, since it was known not to fit.
-        window: The limit in tokens that a refusal for length names, if it names one.
+        window: The limit in tokens that the row was over, if the model's side names it.
+        prompt_cut: Whether the server read only a part of the prompt. The row is not measured.
         timed_out: Whether the request failed by taking too long, or by losing its connection.
         advice: For a row that a known limit keeps out, what the user can do about that limit.
     """
@@ -116,11 +124,17 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     window: int | None = None
     timed_out: bool = False
     advice: str = ""
+    prompt_cut: bool = False
 
     @property
     def is_final(self) -> bool:
         """Whether asking again would be pointless."""
-        return self.status in ("ok", "cut_off", "filtered")
+        return self.status in ("ok", "cut_off", "filtered") and not self.prompt_cut
+
+    @property
+    def is_over_window(self) -> bool:
+        """Whether the row was refused for its length, or cut short."""
+        return self.status == "too_long" or self.prompt_cut
 
 
 @runtime_checkable

@@ -67,7 +67,7 @@ class Function(Backend):
 
     @property
     def capabilities(self) -> Capabilities:
-        return Capabilities(may_cut_prompts=False, adds_tokens=False)
+        return Capabilities(adds_tokens=False)
 
     def replies(self, requests: Iterator[Request]) -> Iterator[Reply]:
         size = self._batch_size or 1

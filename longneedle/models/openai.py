@@ -15,8 +15,9 @@ from longneedle.core.errors import LongneedleError, require
 from longneedle.core.names import names_a_model
 from longneedle.models.backend import Adaptation, Backend, Capabilities
 from longneedle.models.background import concurrently, start
-from longneedle.models.base import Reply, Request
+from longneedle.models.base import Reply, Request, checked_stop_strings
 from longneedle.models.request_limits import RequestLimits
+from longneedle.models.served_window import ask_for_window
 from longneedle.models.server_errors import Fault, classify
 from longneedle.models.traffic import Traffic
 from longneedle.models.wire import MODES, Completion, body_of, path_of
@@ -43,6 +44,8 @@ class OpenAI(Backend):
         mode: "chat", or "completion" for a base model.
         extra: More request fields. A value of None removes a field.
         template_options: Keywords for the server's chat template.
+        stop: Texts at which a reply ends.
+        trust_prompts: Do not check whether the server cuts prompts, as for a retrieval system.
         stream: Whether to stream replies, for gateways that cut silent requests.
         concurrency: How many requests are in flight at a time.
         retries: How often a failed request is sent again.
@@ -61,6 +64,8 @@ class OpenAI(Backend):
         mode: str = "chat",
         extra: Mapping[str, Any] | None = None,
         template_options: Mapping[str, Any] | None = None,
+        stop: str | Sequence[str] = (),
+        trust_prompts: bool = False,
         stream: bool = False,
         concurrency: int = 8,
         retries: int = 4,
@@ -77,6 +82,9 @@ class OpenAI(Backend):
         self._extra = dict(extra or {})
         if template_options:
             self._extra["chat_template_kwargs"] = dict(template_options)
+        if stop:
+            self._extra["stop"] = checked_stop_strings(stop)
+        self._trust_prompts = trust_prompts
         self._stream = stream
         self._concurrency = concurrency
         self._retries = max(retries, 0)
@@ -93,6 +101,7 @@ class OpenAI(Backend):
     def capabilities(self) -> Capabilities:
         return Capabilities(
             tokenizer=self._name if names_a_model(self._name) else None,
+            may_cut_prompts=not self._trust_prompts,
             chat=self._mode == "chat",
             template_options=self._extra.get("chat_template_kwargs") or {},
         )
@@ -109,14 +118,24 @@ class OpenAI(Backend):
     def check(self, request: Request) -> None:
         self._body(request)
 
+    def served_window(self) -> int | None:
+        if self._trust_prompts:  # A retrieval system takes more than its model's window.
+            return None
+        client = self._new_client()
+
+        async def get(url: str) -> str:
+            try:
+                return await asyncio.wait_for(client.get(url, cast_to=str), _CONNECT_SECONDS)
+            except (self._openai.APIError, asyncio.TimeoutError):
+                return ""
+
+        try:
+            return start(ask_for_window(get, self._url, self._name)).result()
+        finally:
+            start(client.close())
+
     def replies(self, requests: Iterator[Request]) -> Iterator[Reply]:
-        self._openai = require("openai", "run")
-        client = self._openai.AsyncOpenAI(
-            base_url=self._url,
-            api_key=self._key or "none",
-            timeout=self._openai.Timeout(self._timeout, connect=_CONNECT_SECONDS),
-            max_retries=0,
-        )
+        client = self._new_client()
         traffic = Traffic(self._host, self._concurrency)
 
         async def ask(batch: list[Request]) -> list[Reply]:
@@ -131,6 +150,15 @@ class OpenAI(Backend):
         finally:
             self._concurrency = traffic.slots
             start(client.close())
+
+    def _new_client(self) -> Any:
+        self._openai = require("openai", "run")
+        return self._openai.AsyncOpenAI(
+            base_url=self._url,
+            api_key=self._key or "none",
+            timeout=self._openai.Timeout(self._timeout, connect=_CONNECT_SECONDS),
+            max_retries=0,
+        )
 
     def _body(self, request: Request) -> dict[str, Any]:
         extra = self._extra

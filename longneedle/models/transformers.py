@@ -1,35 +1,68 @@
 """A `transformers` model in this process."""
 
-import hashlib
+import contextlib
+import copy
+import logging
 import os
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from longneedle.core.errors import LongneedleError, brief, require
-from longneedle.core.rows import Status
+import msgspec
+
+from longneedle.core.arguments import check_optional_count
 from longneedle.models.backend import Backend, Capabilities
 from longneedle.models.base import Reply, Request
-from longneedle.scoring.reasoning import opens_reasoning, split_reasoning
+from longneedle.models.checkpoint.batches import Batches
+from longneedle.models.checkpoint.decoding import Decoding, checked_choices
+from longneedle.models.checkpoint.generating import Generation, generate_alone
+from longneedle.models.checkpoint.loading import load_checkpoint
+from longneedle.models.checkpoint.lockstep import Lockstep, why_no_lockstep
+from longneedle.models.checkpoint.prompts import Prompt, Prompter
+from longneedle.models.checkpoint.weights import checksum_of_weights
+from longneedle.models.checkpoint.window import window_of
+from longneedle.render.visual_tokens import PageCounting
 
-_VALUES_SAMPLED = 64  # Of each weight tensor, for the identity's checksum.
+log = logging.getLogger("longneedle")
+
+# These options of `from_pretrained` stay out of the identity. The type has a key of its own, a
+# token is a secret, and the others change no reply.
+_UNRECORDED_OPTIONS = (
+    "dtype",
+    "torch_dtype",
+    "token",
+    "trust_remote_code",
+    "device_map",
+    "max_memory",
+    "offload_folder",
+    "cache_dir",
+    "local_files_only",
+)
 
 
 class Transformers(Backend):
-    """A `transformers` model. It decodes greedily on its own device, and never cuts a prompt.
+    """A language or vision-language model of `transformers`. It never cuts a prompt.
+
+    Decoding is greedy, whatever the checkpoint's `generation_config` says, unless `extra` is given.
 
     Args:
         model: A Hub id, a folder or a loaded model.
-        tokenizer: A Hub id, a folder or a loaded tokenizer. The default is the model's own.
+        tokenizer: A Hub id, a folder, a tokenizer or a processor. The default is the model's own.
         name: What results and run folders call it. The default is where it was loaded from.
         mode: With "completion", or with a tokenizer that has no chat template, the model
             continues from the row's `answer_prefix`.
         window: A prompt that does not fit this many tokens with its reply is `too_long`. The
             default is the model's own limit.
         template_options: Keywords for the chat template.
+        model_options: Keywords for `from_pretrained`, such as `dtype`, `attn_implementation`,
+            `revision` and `trust_remote_code`. On a CPU, the default type is float32.
+        processor_options: Keywords for the processor, such as `do_image_splitting`.
+        extra: Other decoding: `temperature` with `top_p`, `top_k`, `min_p` and `seed`;
+            `repetition_penalty`, `no_repeat_ngram_size` or `num_beams`.
+        stop: Texts at which a reply ends.
+        batch_size: The most rows that are decoded together. By default it follows their length.
 
     Raises:
-        LongneedleError: If the model or its tokenizer cannot be loaded.
+        LongneedleError: If the model or its tokenizer cannot be loaded, or an option is wrong.
     """
 
     def __init__(
@@ -41,191 +74,161 @@ class Transformers(Backend):
         mode: str = "chat",
         window: int | None = None,
         template_options: Mapping[str, Any] | None = None,
+        model_options: Mapping[str, Any] | None = None,
+        processor_options: Mapping[str, Any] | None = None,
+        extra: Mapping[str, Any] | None = None,
+        stop: str | Sequence[str] = (),
+        batch_size: int | None = None,
     ) -> None:
-        self._torch = require("torch", "transformers")
-        library = require("transformers", "transformers")
-        origin = _origin_of(model)
-        if tokenizer is None and not origin:
-            raise LongneedleError(
-                "This model has no name to find its tokenizer by. Pass `tokenizer=`."
-            )
-        try:
-            if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
-                tokenizer = library.AutoTokenizer.from_pretrained(tokenizer or origin)
-            if isinstance(model, str | os.PathLike):
-                model = _load_model(library, origin)
-        except Exception as error:  # The errors of `transformers` and the Hub share no base class.
-            raise LongneedleError(
-                f"Cannot load {origin} with transformers: {brief(error)}. Check the name. If a "
-                "server has this model, ask it through `api_url=`."
-            ) from None
-        self.model = model
-        self.tokenizer = tokenizer
-        self.chat = mode == "chat" and bool(getattr(tokenizer, "chat_template", None))
-        self.window = window or _own_window(model.config)
-        self._name = name or origin or type(model).__name__
+        check_optional_count("batch_size", batch_size)
+        choices = checked_choices(extra or {}, stop)
         self._template_options = dict(template_options or {})
+        self._model_options = dict(model_options or {})
+        self._processor_options = dict(processor_options or {})
+        self._was_loaded_by_name = isinstance(model, str | os.PathLike)
+        checkpoint = load_checkpoint(model, tokenizer, self._model_options)
+        self._checkpoint = checkpoint
+        self._prompter = Prompter(checkpoint, mode, self._template_options, self._processor_options)
+        self._decoding = Decoding(checkpoint, choices)
+        self._name = name or checkpoint.origin or type(checkpoint.model).__name__
+        self.model = checkpoint.model
+        self.tokenizer = checkpoint.tokenizer
+        self.chat = self._prompter.chat
+        self.window = window or window_of(self.model.config)
+        self.batch_size = batch_size
+        self._batches = self._new_batches()
 
     @property
     def identity(self) -> Mapping[str, Any]:
+        options = self._model_options
+        recorded = {name: options[name] for name in options if name not in _UNRECORDED_OPTIONS}
         return {
             "model": self._name,
             "backend": "transformers",
             "mode": "chat" if self.chat else "completion",
-            # A checkpoint in training keeps its name, so some of its weights are recorded too.
-            "weights": _checksum_of_weights(self.model),
+            "weights": checksum_of_weights(self.model, self._was_loaded_by_name),
+            "dtype": str(self.model.dtype).removeprefix("torch."),
+            "model_options": msgspec.to_builtins(recorded, enc_hook=str),
             "template_options": self._template_options,
+            "processor_options": msgspec.to_builtins(self._processor_options, enc_hook=str),
+            "extra": msgspec.to_builtins(self._decoding.choices),
+            "decoding": self._decoding.identity(),
         }
 
     @property
     def capabilities(self) -> Capabilities:
         return Capabilities(
             window=self.window,
-            tokenizer=self.tokenizer,
-            takes_images=False,
-            may_cut_prompts=False,
+            tokenizer=self._prompter.template_holder,
+            takes_images=self._checkpoint.processor is not None,
             chat=self.chat,
             template_options=self._template_options,
+            page_counting=self._page_counting(),
+            ignored_decoding=self._decoding.ignored_settings,
         )
 
     def check(self, request: Request) -> None:
-        super().check(request)
-        self._prompt(request)
+        self._prompter.encode(request)
+        reason = self._why_alone(request)
+        if reason and (self.batch_size or 1) > 1:
+            log.warning(f"Rows like {request.id} go one at a time, since {reason}.")
 
     def replies(self, requests: Iterator[Request]) -> Iterator[Reply]:
-        was_training = {module: module.training for module in self.model.modules()}
-        self.model.eval()
-        try:
-            yield from map(self._reply, requests)
-        finally:
-            for module, training in was_training.items():
-                module.training = training
+        batches = self._batches
+        batches.waiting.clear()  # An earlier call may have been cut short.
+        with _evaluating(self.model), self._decoding.in_force():
+            for request in requests:
+                prompt = self._prompter.encode(request)
+                if self.window and prompt.size + prompt.room > self.window:
+                    yield _over_the_window(prompt, self.window)
+                elif self._why_alone(request):
+                    yield self._reply_alone(prompt)
+                else:
+                    batches.waiting.append(prompt)
+                while batches.is_ready():
+                    yield from self._replies_to_next_batch(batches)
+            while batches.waiting:
+                yield from self._replies_to_next_batch(batches)
 
-    def _prompt(self, request: Request) -> str:
-        if request.has_images or not self.chat:
-            return request.as_one_text("This model") + request.answer_prefix
-        try:
-            text = self.tokenizer.apply_chat_template(
-                list(request.messages),
-                tokenize=False,
-                add_generation_prompt=True,
-                **self._template_options,
-            )
-        except Exception as error:  # A template is a program, and can fail in any way.
-            raise LongneedleError(
-                f"The chat template refuses {request.id}: {brief(error)}. If it wants turns to "
-                "alternate, add `join_user_turns=True`."
-            ) from None
-        if request.prefill:
-            return text + request.answer_prefix
-        return text
+    def _with_batch_size(self, batch_size: int) -> "Transformers":
+        check_optional_count("batch_size", batch_size)
+        twin = copy.copy(self)
+        twin.batch_size = batch_size
+        twin._batches = twin._new_batches()
+        return twin
 
-    def _reply(self, request: Request) -> Reply:
-        began = time.monotonic()
-        prompt = self._prompt(request)
-        encoded = self.tokenizer(
-            prompt,
-            add_special_tokens=not self.chat,  # A chat template writes its own.
-            truncation=False,
-            return_tensors="pt",
-            verbose=False,
-        )
-        size = encoded["input_ids"].shape[1]
-        room = request.max_new_tokens
-        if self.window and size + room > self.window:
-            detail = (
-                f"{size:,} tokens and {room:,} for the reply are over the window of {self.window:,}"
-            )
-            return Reply(request.id, "", "too_long", detail, size, window=self.window)
+    def _new_batches(self) -> Batches:
+        return Batches(self.batch_size, on_cpu=self.model.device.type == "cpu")
+
+    def _page_counting(self) -> PageCounting | None:
+        if not self._checkpoint.processor_name:
+            return None
+        return PageCounting(self._checkpoint.processor_name, self._processor_options)
+
+    def _why_alone(self, request: Request) -> str | None:
+        if request.has_images:
+            return "they have pages"
+        return why_no_lockstep(self.model, self._decoding)
+
+    def _replies_to_next_batch(self, batches: Batches) -> Iterator[Reply]:
+        batch = batches.take()
+        if len(batch) == 1:
+            yield self._reply_alone(batch[0])
+            return
+        unfinished = list(batch)
         try:
-            new_tokens = self._generate(encoded, room)
-        except self._torch.cuda.OutOfMemoryError:
-            return Reply(request.id, "", "too_long", f"out of memory at {size:,} tokens", size)
-        status: Status = "ok"
-        if len(new_tokens) >= room and new_tokens[-1] not in self._end_tokens():
-            status = "cut_off"
-        text, reasoning = self._decode(prompt, new_tokens)
+            for generation in Lockstep(self.model, self._decoding).generate(batch):
+                unfinished.remove(generation.prompt)
+                yield self._reply(generation)
+        except (RuntimeError, MemoryError) as error:
+            if not _is_out_of_memory(error):
+                raise
+            log.warning(f"Memory ran out on a batch of {len(batch)}, so batches are halved.")
+            batches.halve(batch, unfinished)
+
+    def _reply_alone(self, prompt: Prompt) -> Reply:
+        try:
+            return self._reply(generate_alone(self.model, self._decoding, prompt))
+        except (RuntimeError, MemoryError) as error:
+            if not _is_out_of_memory(error):
+                raise
+            detail = f"out of memory at {prompt.size:,} tokens"
+            return Reply(prompt.request.id, "", "too_long", detail, prompt.size)
+
+    def _reply(self, generation: Generation) -> Reply:
+        prompt = generation.prompt
+        text, reasoning = self._decoding.texts(prompt.text, generation.tokens)
         return Reply(
-            id=request.id,
+            id=prompt.request.id,
             prediction=text,
-            status=status,
-            prompt_tokens=size,
-            completion_tokens=len(new_tokens),
+            status=self._decoding.status(generation.tokens),
+            prompt_tokens=prompt.size,
+            completion_tokens=len(generation.tokens),
             reasoning=reasoning,
-            seconds=round(time.monotonic() - began, 3),
+            seconds=round(generation.seconds, 3),
         )
 
-    def _end_tokens(self) -> list[int]:
-        end_tokens = self.model.generation_config.eos_token_id
-        if isinstance(end_tokens, list):
-            return end_tokens
-        return [end_tokens]
 
-    def _generate(self, encoded: Any, room: int) -> list[int]:
-        names = [name for name in ("input_ids", "attention_mask") if name in encoded]
-        inputs = {name: encoded[name].to(self.model.device) for name in names}
-        with self._torch.no_grad():
-            output = self.model.generate(
-                **inputs,
-                max_new_tokens=room,
-                do_sample=False,
-                num_beams=1,
-                pad_token_id=self._end_tokens()[0],
-            )
-        # The output begins with the prompt or, from an encoder-decoder model, with a start token.
-        first_new = encoded["input_ids"].shape[1]
-        if self.model.config.is_encoder_decoder:
-            first_new = 1
-        return output[0, first_new:].tolist()
-
-    def _decode(self, prompt: str, tokens: list[int]) -> tuple[str, str]:
-        """The reply and the reasoning before it.
-
-        Special tokens are kept at first, since the marks around reasoning may be among them. A
-        template may also have opened the reasoning in the prompt.
-        """
-        with_marks = opens_reasoning(prompt) + self.tokenizer.decode(tokens)
-        text, reasoning = split_reasoning(with_marks)
-        if not reasoning:
-            return self.tokenizer.decode(tokens, skip_special_tokens=True), ""
-        for special in self.tokenizer.all_special_tokens:
-            text = text.replace(special, "")
-        return text, reasoning
+@contextlib.contextmanager
+def _evaluating(model: Any) -> Iterator[None]:
+    """A model that is being trained goes back to training afterwards."""
+    was_training = {module: module.training for module in model.modules()}
+    model.eval()
+    try:
+        yield
+    finally:
+        for module, training in was_training.items():
+            module.training = training
 
 
-def _origin_of(model: Any) -> str:
-    """The Hub id or folder of a model, or "" for one that was made in memory."""
-    if isinstance(model, str | os.PathLike):
-        return os.fspath(model)
-    if not hasattr(model, "generate") or not hasattr(model, "config"):
-        raise LongneedleError(f"A {type(model).__name__} is not a `transformers` model.")
-    return getattr(model, "name_or_path", "")
+def _over_the_window(prompt: Prompt, window: int) -> Reply:
+    needed = f"{prompt.size:,} tokens and {prompt.room:,} for the reply"
+    detail = f"{needed} are over the window of {window:,}"
+    return Reply(prompt.request.id, "", "too_long", detail, prompt.size, window=window)
 
 
-def _load_model(library: Any, name: str) -> Any:
-    loader = library.AutoModelForCausalLM
-    if library.AutoConfig.from_pretrained(name).is_encoder_decoder:
-        loader = library.AutoModelForSeq2SeqLM
-    return loader.from_pretrained(name, device_map="auto")
-
-
-def _checksum_of_weights(model: Any) -> str:
-    digest = hashlib.sha256()
-    for parameter in model.parameters():
-        if parameter.device.type == "meta":  # Its values are offloaded to disk.
-            continue
-        values = parameter.detach().flatten()
-        step = max(len(values) // _VALUES_SAMPLED, 1)
-        digest.update(str(values[::step].float().tolist()).encode())
-    return digest.hexdigest()[:16]
-
-
-def _own_window(config: Any) -> int | None:
-    config = config.get_text_config()
-    window = getattr(config, "max_position_embeddings", None)
-    scaling = getattr(config, "rope_scaling", None) or {}
-    if not window or not scaling.get("factor"):
-        return window
-    # Rope scaling may stretch a model past the length that its config states.
-    trained_length = scaling.get("original_max_position_embeddings") or window
-    return max(window, int(trained_length * scaling["factor"]))
+def _is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA's error has a class of its own. The CPU's and Apple's are known by their words."""
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return True
+    return "out of memory" in str(error) or "can't allocate memory" in str(error)

@@ -134,7 +134,7 @@ def prepare_probe(
     budget = _budget(search.budget, lengths[0])
 
     tasks = tasks_of(suite, search.tasks)
-    draws = Draws(suite, tasks, fitted_to(models[0], options), lengths[0])
+    draws = Draws(suite, tasks, fitted_to(models[0], options, suite, asking), lengths[0])
     first_row = draws.row(draws.round(lengths[0], 0)[0])
     for model in models:
         model.check(asking.request(first_row))

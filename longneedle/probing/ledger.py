@@ -18,12 +18,8 @@ from longneedle.results.judging import Judgement, judge
 from longneedle.results.recording import recording
 from longneedle.results.run_folder import NEW_FOLDER, RunFolder, rebuilt_configs
 from longneedle.results.run_record import RunRecord
-from longneedle.results.truncation import token_counts, truncated_ids
 from longneedle.running.asker import Asker
 from longneedle.running.window import Window
-
-# This many rows of each config are kept as a yardstick, to tell when a server cuts longer prompts.
-_YARDSTICK_ROWS = 3
 
 
 class Ledger:
@@ -40,7 +36,6 @@ class Ledger:
         self._in_flight: set[Draw] = set()
         self._paid: dict[Draw, int] = {}
         self._tokens_asked_again: Counter[str] = Counter()
-        self._yardsticks: dict[str, list[Draw]] = {}
 
     @property
     def model_name(self) -> str:
@@ -61,8 +56,8 @@ class Ledger:
             reply = self._recorder.earlier_replies.get(row.id)
             self._rows[draw] = row
             self._pay(draw, reply, reserved=0)
-            if reply and (reply.is_final or (refusals_stand and reply.status == "too_long")):
-                self._asker.window.learn(row, self._asker.asking.needed_tokens(row), reply.status)
+            if reply and (reply.is_final or (refusals_stand and reply.is_over_window)):
+                self._asker.window.learn(row, self._asker.asking.needed_tokens(row), reply)
                 self._keep(draw, reply)
 
     def open_length(self, length: int) -> None:
@@ -88,8 +83,6 @@ class Ledger:
         """None until every reply is in. A row that was not answered has the score None."""
         if not all(draw in self.replies for draw in draws):
             return None
-        if self._recorder.record.may_cut_prompts:
-            self.beyond_window.update(self._truncated(draws))
         return [self._score(draw) for draw in draws]
 
     def seen_window(self) -> SeenWindow:
@@ -146,31 +139,25 @@ class Ledger:
     def _keep(self, draw: Draw, reply: Reply) -> None:
         self.replies[draw] = reply
         self.judgements[reply.id] = judge(self._rows[draw], reply)
-        if reply.status == "too_long":
+        if reply.is_over_window:
             self.beyond_window.add(draw)
-        yardsticks = self._yardsticks.setdefault(draw.config, [])
-        if len(yardsticks) < _YARDSTICK_ROWS:
-            yardsticks.append(draw)
 
     def _score(self, draw: Draw) -> float | None:
         judgement = self.judgements[self._rows[draw].id]
-        if not judgement.answered or draw in self.beyond_window:
+        if not judgement.answered:
             return None
         return judgement.score
 
-    def _truncated(self, draws: Sequence[Draw]) -> list[Draw]:
-        compared = set(draws).union(*self._yardsticks.values())
-        counts = token_counts((self._rows[draw], self.replies[draw]) for draw in compared)
-        ids = truncated_ids(counts)
-        return [draw for draw in draws if self._rows[draw].id in ids]
-
     def _stated_window(self) -> int | None:
-        """The limit that a refusal names, or the count at which the server cut a prompt."""
+        """The limit that the server names, or the count at which the server cut a prompt."""
         limits = []
         for draw in self.beyond_window:
             reply = self.replies[draw]
-            limits.append(reply.prompt_tokens if reply.is_final else reply.window)
-        return min(filter(None, limits), default=None)
+            if reply.window:
+                limits.append(reply.window)
+            elif reply.prompt_cut and reply.prompt_tokens:
+                limits.append(reply.prompt_tokens)
+        return min(limits, default=None)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from longneedle.authoring.suite import Suite
-from longneedle.models.adapting import ModelLike, as_backend
+from longneedle.models.adapting import ModelLike, as_probed_backend
 from longneedle.probing.job import Tokens, prepare_probe
 from longneedle.results.loading import held_in_memory
 from longneedle.results.results import Results
@@ -47,7 +47,8 @@ def probe(
     """
     batch_size = options.pop("batch_size", None)
     against = options.pop("against", None)
-    models = [as_backend(given, batch_size) for given in (model, against) if given is not None]
+    given = [model] if against is None else [model, against]
+    models = [as_probed_backend(each, batch_size) for each in given]
     options |= {"tasks": tasks, "max_length": max_length, "tolerance": tolerance, "budget": budget}
     job = prepare_probe(models, suite, options, out)
     with folder_or_temporary(out) as folder:

@@ -29,6 +29,7 @@ _LAST_UNSPACED = 0xFFEF
 # The steps, in pixels, in which a font's size and a last page's height are fitted to a ratio.
 _SIZE_STEP = 0.125
 _HEIGHT_STEP = 8
+_HEIGHT_STEP_FOR_A_PROCESSOR = 32  # A processor may take a second to count a page.
 Offsets = tuple[int, int]
 
 
@@ -190,7 +191,8 @@ def _nearest_pages(settings: DrawingSettings, visual_tokens: float) -> tuple[int
     pages = int(visual_tokens // page_tokens)
     _check_pages(pages)
     shortest = min(2 * settings.margin + settings.page_height // 8, settings.page_height)
-    heights = range(settings.page_height, shortest - 1, -_HEIGHT_STEP)
+    step = _HEIGHT_STEP_FOR_A_PROCESSOR if settings.counts_with_processor else _HEIGHT_STEP
+    heights = range(settings.page_height, shortest - 1, -step)
     # A tiling model can make more tokens of a thin strip than of a whole page.
     cheaper = [height for height in heights if settings.page_tokens(height) <= page_tokens]
 

@@ -1,13 +1,13 @@
-"""How a page looks, and how many visual tokens a model makes of it."""
+"""How a page looks."""
 
 import math
-from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
 from longneedle.core.errors import LongneedleError
+from longneedle.render.visual_tokens import PageCounting
 
 Pixels = Annotated[int, Meta(ge=1, le=8192)]
 Colour = Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
@@ -16,41 +16,6 @@ LARGEST_FONT = 200
 # The room that a line's letters need above the baseline, and in all, in font sizes.
 ASCENT = 0.95
 LINE_EXTENT = 1.2
-
-
-def _qwen(patch: int) -> Callable[[int, int], int]:
-    """One token a patch. The processor resizes tiny and huge pages first, which this ignores."""
-    return lambda width, height: max(round(width / patch), 1) * max(round(height / patch), 1)
-
-
-def _internvl(width: int, height: int) -> int:
-    """Up to 12 tiles of 448 px in the nearest aspect ratio, and a thumbnail; 256 tokens each."""
-    grids = [(across, down) for across in range(1, 13) for down in range(1, 12 // across + 1)]
-    tiles = 1
-    nearest = math.inf
-    for across, down in sorted(grids, key=math.prod):
-        distance = abs(width / height - across / down)
-        # Of two grids of one shape, the larger is taken if the page fills over half of it.
-        fills_half = 2 * width * height > 448**2 * across * down
-        if distance < nearest or (distance == nearest and fills_half):
-            tiles = across * down
-            nearest = distance
-    if tiles > 1:
-        tiles += 1  # This is the thumbnail.
-    return 256 * tiles
-
-
-def _gpt5(width: int, height: int) -> int:
-    """Shrunk to fit 2,048 px and to 768 px on its short side, then cut into tiles of 512 px."""
-    scale = min(1.0, 2048 / max(width, height), 768 / min(width, height))
-    across = math.ceil(round(width * scale) / 512)
-    down = math.ceil(round(height * scale) / 512)
-    base_tokens = 70
-    tile_tokens = 140
-    return base_tokens + tile_tokens * across * down
-
-
-_RULES = {"qwen2.5-vl": _qwen(28), "qwen3-vl": _qwen(32), "internvl3.5": _internvl, "gpt-5": _gpt5}
 
 
 class Style(msgspec.Struct, frozen=True):
@@ -75,19 +40,29 @@ class DrawingSettings(Style, frozen=True):
     """The settings that drawn rows add."""
 
     compression_ratio: Annotated[float, Meta(ge=0.1, le=100)] | None = None
-    # A model family's rule, or the tokens of any page.
-    visual_tokens: (
-        Literal["qwen2.5-vl", "qwen3-vl", "internvl3.5", "gpt-5"] | Annotated[int, Meta(ge=1)]
-    ) = "qwen2.5-vl"
+    # The tokens of any page, a model family's rule, or a model whose processor counts them.
+    visual_tokens: Annotated[int, Meta(ge=1)] | str = "qwen2.5-vl"
+    visual_token_options: dict[str, Any] | None = None  # They go to that processor.
+
+    @property
+    def counts_with_processor(self) -> bool:
+        return isinstance(self.visual_tokens, str) and not self._counting.is_rule
+
+    @property
+    def _counting(self) -> PageCounting:
+        return PageCounting(str(self.visual_tokens), self.visual_token_options or {})
 
     def page_tokens(self, height: int) -> int:
-        rule = self.visual_tokens
-        if isinstance(rule, int):
-            return rule
-        return _RULES[rule](self.page_width, height)
+        if isinstance(self.visual_tokens, int):
+            return self.visual_tokens
+        return self._counting.tokens(self.page_width, height)
 
     def check(self) -> None:
         if self.text_color.lower() == self.background.lower():
             raise LongneedleError(
                 "text_color equals background, so pages would be blank. Change one."
+            )
+        if self.visual_token_options and not self.counts_with_processor:
+            raise LongneedleError(
+                "visual_token_options are for a model's processor. Set visual_tokens to its name."
             )

@@ -24,6 +24,8 @@ _DECODING_FIELDS = (
     "min_tokens",
     "use_beam_search",
     "response_format",
+    "no_repeat_ngram_size",
+    "num_beams",
 )
 
 
@@ -41,10 +43,11 @@ class Conditions(NamedTuple):
     @classmethod
     def of_run(cls, record: RunRecord) -> "Conditions":
         asking = record.asking
-        fields = _endpoint_fields(record.request) or {}
+        fields = _extra_fields(record.request) or {}
+        decoding_fields = [name for name in _DECODING_FIELDS if fields.get(name)]
         return cls(
             temperature=_temperature(record),
-            decoding_fields=[name for name in _DECODING_FIELDS if fields.get(name)],
+            decoding_fields=[*decoding_fields, *record.earlier_decoding],
             reply_room=_reply_room(fields, asking),
             prefilled=asking.prefill or record.request.get("mode") == "completion",
             text_only=asking.text_only,
@@ -53,8 +56,10 @@ class Conditions(NamedTuple):
         )
 
 
-def _endpoint_fields(identity: Mapping[str, Any]) -> Mapping[str, Any] | None:
-    """The request fields that the user added, or None if the model is no endpoint."""
+def _extra_fields(identity: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """The request fields that the user added, or None if the model takes none."""
+    if identity.get("backend") == "transformers":
+        return identity.get("extra", {})
     extra = identity.get("extra")
     if isinstance(extra, dict) and "mode" in identity:
         return extra
@@ -62,13 +67,11 @@ def _endpoint_fields(identity: Mapping[str, Any]) -> Mapping[str, Any] | None:
 
 
 def _temperature(record: RunRecord) -> float | None:
-    if record.request.get("backend") == "transformers":
-        return 0
     if "temperature" in record.refused_fields:
         return None
     # A user's own `Model` can state its temperature in its identity.
     stated = record.request.get("temperature")
-    fields = _endpoint_fields(record.request)
+    fields = _extra_fields(record.request)
     if fields is not None:
         stated = fields.get("temperature", 0)
     if isinstance(stated, int | float):

@@ -22,6 +22,8 @@ from longneedle.store.reading import NoManifest, StoredDataset
 
 def open_dataset(address: Any) -> StoredDataset:
     """Open a folder, a URL, a Hub id or a `datasets.Dataset`."""
+    if isinstance(address, StoredDataset):
+        return address
     if not isinstance(address, str | os.PathLike):
         return DatasetInMemory(address)
     try:

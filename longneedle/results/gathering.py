@@ -10,11 +10,14 @@ from longneedle.core.errors import LongneedleError
 from longneedle.core.rows import RowId
 from longneedle.results.datasets import open_dataset
 from longneedle.results.excerpts import excerpts_from
+from longneedle.results.joined_folders import JoinedFolders, add_to_its_model, find_run_folder
 from longneedle.results.loading import results_of_replies, results_of_run
 from longneedle.results.predictions import read_replies
-from longneedle.results.run_folder import RunFolder, SharedRows
+from longneedle.results.run_folder import SharedRows
 from longneedle.results.scored_run import Models, ScoredRun
 from longneedle.store.reading import StoredDataset
+
+Named = tuple[str | None, Any]  # What the user gave, and their name for it.
 
 
 def gather_results(given: Any, dataset: Any) -> Models:
@@ -33,12 +36,15 @@ def gather_results(given: Any, dataset: Any) -> Models:
 
     models: dict[str, ScoredRun] = {}
     shared_rows: SharedRows = {}
-    for name, item in named:
+    for name, item in _with_folders_joined(named):
         if isinstance(item, ScoredRun):
             run = item
             origin = str(len(models) + 1)
+        elif isinstance(item, JoinedFolders):
+            run = _read_folders(item, stored, shared_rows)
+            origin = item.name
         else:
-            run = _read(item, stored, shared_rows)
+            run = _read_predictions(item, stored)
             origin = Path(item).name
         name = name or run.model
         while name in models:
@@ -47,16 +53,32 @@ def gather_results(given: Any, dataset: Any) -> Models:
     return models
 
 
-def _read(
-    path: str | os.PathLike[str], dataset: StoredDataset | None, shared_rows: SharedRows
+def _with_folders_joined(named: list[Named]) -> list[Named]:
+    """Folders that the user has named apart stay apart."""
+    items: list[Named] = []
+    unnamed: list[JoinedFolders] = []
+    for name, item in named:
+        folder = None if isinstance(item, ScoredRun) else find_run_folder(item)
+        if folder is None:
+            items.append((name, item))
+        elif name:
+            items.append((name, JoinedFolders(folder, Path(item).name)))
+        elif not add_to_its_model(unnamed, folder):
+            unnamed.append(JoinedFolders(folder, Path(item).name))
+            items.append((name, unnamed[-1]))
+    return items
+
+
+def _read_folders(
+    folders: JoinedFolders, dataset: StoredDataset | None, shared_rows: SharedRows
 ) -> ScoredRun:
-    # `eval` writes its run folder one level down.
-    for folder in (RunFolder(path), RunFolder(Path(path, "run"))):
-        if folder.exists():
-            run = results_of_run(folder, shared_rows=shared_rows).without_reply_texts()
-            if dataset and not any(folder.excerpts()):  # A folder of format 1 has none.
-                run.excerpts = partial(excerpts_from, dataset)
-            return run
+    run = results_of_run(folders, shared_rows=shared_rows).without_reply_texts()
+    if dataset and not any(folders.excerpts()):  # A folder of format 1 has none.
+        run.excerpts = partial(excerpts_from, dataset)
+    return run
+
+
+def _read_predictions(path: str | os.PathLike[str], dataset: StoredDataset | None) -> ScoredRun:
     if dataset is None:
         raise LongneedleError(
             f"{path} is not a run folder. For a file of predictions, add `dataset=`."

@@ -1,5 +1,6 @@
 """One reply against its row: the score by the row's own metric, and the flags beside it."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -20,13 +21,16 @@ FLAGS = {
     "right_but_for_format": "right, but not in the form that the metric takes",
     "names_a_distractor_too": "has the answer and a distractor's value",
     "gave_a_distractors_value": "has a distractor's value, and not the answer",
+    "invents_a_question": "answers, and goes on to a question of its own",
     "empty": "the reply is empty",
     "only_reasoning": "the model reasoned and gave no answer",
     "cut_off": "the reply ran into its budget",
-    "prompt_truncated": "the server seems to have cut the prompt",
+    "prompt_truncated": "the server cut the prompt",
     "score_is_a_bound": "too long and repetitive to compare exactly; the score is an upper bound",
     "metric_failed": "the metric failed on this reply, which counts as 0",
 }
+# A base model goes on with its prompt's pattern, and so opens another question or turn.
+_NEXT_QUESTION = re.compile(r"(?<=\s)(?:Question|Q|User|Human)(?: \d+)?:|问题：")
 
 
 class Judgement(NamedTuple):
@@ -37,13 +41,12 @@ class Judgement(NamedTuple):
     answered: bool
     flags: tuple[str, ...]
 
-    def with_prompt_truncated(self) -> "Judgement":
-        flags = _in_order({*self.flags, "prompt_truncated"})
-        return self._replace(answered=False, flags=flags)
-
 
 def judge(row: BriefRow, reply: Reply) -> Judgement:
     """Score a whole reply. A run does this once for each row, and keeps the result."""
+    if reply.prompt_cut:
+        unanswered = judge(row, Reply(row.id, "", "too_long"))
+        return unanswered._replace(flags=("prompt_truncated",))
     score = _score(row, row.metric, row.metric_options, reply.prediction)
     answer = split_reasoning(reply.prediction)[0]
     answered = is_answer(reply)
@@ -80,7 +83,7 @@ def scored_row(row: BriefRow, reply: Reply, judgement: Judgement) -> ScoredRow:
 
 def is_answer(reply: Reply) -> bool:
     """Whether the model finished the reply, or gave an answer before it was cut off."""
-    if reply.status not in ("ok", "cut_off"):
+    if reply.status not in ("ok", "cut_off") or reply.prompt_cut:
         return False
     answer = split_reasoning(reply.prediction)[0]
     if answer.strip():
@@ -122,6 +125,8 @@ def _flags_of_answer(row: BriefRow, answer: str, score: float) -> set[str]:
     flags = set()
     if score < 1 and metric.right_but_for_format(answer, row.answers):
         flags.add("right_but_for_format")
+    if score < 1 and _invents_a_question(row, answer):
+        flags.add("invents_a_question")
     if _names_a_distractor(row, metric, answer):
         is_right = score == 1 or "right_but_for_format" in flags
         if is_right or _names_a_reference(row, metric, answer):
@@ -129,6 +134,11 @@ def _flags_of_answer(row: BriefRow, answer: str, score: float) -> set[str]:
         else:
             flags.add("gave_a_distractors_value")
     return flags
+
+
+def _invents_a_question(row: BriefRow, answer: str) -> bool:
+    found = _NEXT_QUESTION.search(answer.strip(), 1)
+    return found is not None and not any(found[0] in gold for gold in row.answers)
 
 
 def _names_a_distractor(row: BriefRow, metric: Metric, answer: str) -> bool:

@@ -11,20 +11,18 @@ from longneedle.models.base import Reply
 from longneedle.render.drawn_rows import as_text_row
 from longneedle.results.conditions import Conditions
 from longneedle.results.excerpts import Excerpt, excerpts_from
+from longneedle.results.joined_folders import JoinedFolders
 from longneedle.results.judging import Judgement, judge, scored_row
 from longneedle.results.results import Results
 from longneedle.results.run_folder import RunFolder, SharedRows
-from longneedle.results.truncation import token_counts, truncated_ids
 from longneedle.store.manifest import Entry
 from longneedle.store.reading import StoredDataset
 
-# Two tokenizers seldom differ by more than this on the same text.
-_LEAST_SHARE_OF_OUR_COUNT = 0.7
 _NO_JUDGEMENTS: Mapping[str, Judgement] = MappingProxyType({})
 
 
 def results_of_run(
-    folder: RunFolder,
+    folder: RunFolder | JoinedFolders,
     configs: Sequence[str] | None = None,
     *,
     excluded: Collection[str] = (),
@@ -39,7 +37,7 @@ def results_of_run(
     entries = {name: record.configs[name] for name in configs or record.configs}
     rows = [row for row in folder.rows(shared_rows) if row.config in entries]
     replies = folder.replies()
-    remarks = list(record.notes)
+    remarks = record.remarks()
     built = sum(entry.rows for entry in entries.values())
     if len(rows) < built and not record.is_probe:
         remarks.append(f"The run is limited to {len(rows):,} of {built:,} rows.")
@@ -48,12 +46,9 @@ def results_of_run(
         rows = list(map(as_text_row, rows))
     rows = _without_excluded(rows, excluded, remarks)
     remarks += _advice(rows, replies)
-    truncated = set()
-    if record.may_cut_prompts:
-        truncated = _find_truncated(rows, replies, remarks)
     return Results(
         model=record.model_name,
-        rows=_scored_rows(rows, replies, truncated, judgements),
+        rows=_scored_rows(rows, replies, judgements),
         entries=entries,
         remarks=remarks,
         replies=folder.each_reply,
@@ -81,10 +76,9 @@ def results_of_replies(
     if unused:
         remarks.append(f"{unused:,} predictions are for other configs, and unused.")
     rows = _without_excluded(rows, excluded, remarks)
-    truncated = _find_truncated(rows, replies, remarks)
     return Results(
         model=model,
-        rows=_scored_rows(rows, replies, truncated, _NO_JUDGEMENTS),
+        rows=_scored_rows(rows, replies, _NO_JUDGEMENTS),
         entries=entries,
         remarks=remarks,
         replies=replies.values,
@@ -132,38 +126,15 @@ def _without_excluded(
     return kept
 
 
-def _find_truncated(
-    rows: Sequence[BriefRow], replies: Mapping[str, Reply], remarks: list[str]
-) -> set[str]:
-    """The ids of prompts that the server cut. A remark is added if any count looks too low."""
-    counts = token_counts((row, replies[row.id]) for row in rows if row.id in replies)
-    truncated = truncated_ids(counts)
-    too_low = [
-        count
-        for count in counts
-        if count.row_id in truncated or count.servers < _LEAST_SHARE_OF_OUR_COUNT * count.ours
-    ]
-    if too_low:
-        example = f"{too_low[-1].servers:,} of {too_low[-1].ours:,} in one"
-        remarks.append(
-            f"In {len(too_low):,} rows the server counted too few prompt tokens ({example}): it "
-            "may be truncating them. Raise its context size."
-        )
-    return truncated
-
-
 def _scored_rows(
     rows: Sequence[BriefRow],
     replies: Mapping[str, Reply],
-    truncated: Collection[str],
     judgements: Mapping[str, Judgement],
 ) -> list[ScoredRow]:
     scored = []
     for row in rows:
         reply = replies.get(row.id) or Reply(row.id, "", "missing")
         judgement = judgements.get(row.id) or judge(row, reply)
-        if row.id in truncated:
-            judgement = judgement.with_prompt_truncated()
         scored.append(scored_row(row, reply, judgement))
     return scored
 

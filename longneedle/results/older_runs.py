@@ -23,7 +23,8 @@ def upgraded_record(old: dict[str, Any]) -> dict[str, Any]:
     return old | {
         "format_version": 3,
         "refused_fields": [refusal[1] for refusal in refusals if refusal],
-        "unrecorded": ["arguments"],  # Those of a `functools.partial`.
+        # The arguments are those of a `functools.partial`.
+        "unrecorded": ["arguments", "decoding", "dtype"],
         "probe": _upgraded_probe(old.get("probe")),
     }
 

@@ -74,7 +74,7 @@ def recording(folder: RunFolder, record: RunRecord, rows: Sequence[BriefRow]) ->
             earlier_rows = _rows_to_keep(
                 folder, rebuilt_configs(old.configs, record.configs), replies
             )
-            record = _continued(old, record)
+            record = _continued(old, record, replies)
         replies = _replies_to_keep(replies, earlier_rows, rows)
         excerpts = [excerpt for excerpt in folder.excerpts() if excerpt.id in replies]
         every_row = {row.id: row for row in [*earlier_rows, *rows]}
@@ -91,12 +91,16 @@ def recording(folder: RunFolder, record: RunRecord, rows: Sequence[BriefRow]) ->
         yield Recorder(folder, record, replies, files)
 
 
-def _continued(old: RunRecord, new: RunRecord) -> RunRecord:
+def _continued(old: RunRecord, new: RunRecord, replies: Mapping[str, Reply]) -> RunRecord:
+    earlier_decoding = old.earlier_decoding
+    if "decoding" in old.unrecorded and any(reply.is_final for reply in replies.values()):
+        earlier_decoding = new.ignored_decoding
     return msgspec.structs.replace(
         new,
         configs=old.configs | new.configs,
         notes=old.notes,
         refused_fields=old.refused_fields,
+        earlier_decoding=earlier_decoding,
         probe=old.probe,
     )
 

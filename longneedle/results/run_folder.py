@@ -17,6 +17,7 @@ from longneedle.render.style import DrawingSettings
 from longneedle.results.excerpts import Excerpt, excerpt_of
 from longneedle.results.judging import is_answer
 from longneedle.results.older_runs import OLDER_FORMATS, upgraded_record, upgraded_reply
+from longneedle.results.older_truncation import with_cuts_marked
 from longneedle.results.run_record import RunRecord
 from longneedle.sources.json_values import checked, read_json
 from longneedle.store.location import WORK_FOLDER, Location
@@ -43,7 +44,7 @@ class RunFolder:
         self.path = Path(path)
 
     def exists(self) -> bool:
-        return (self.path / RUN).is_file()
+        return os.path.isfile(self.path / RUN)
 
     def record(self) -> RunRecord:
         stored = self._stored_record()
@@ -72,7 +73,10 @@ class RunFolder:
 
     def replies(self) -> dict[str, Reply]:
         """The last reply for each id."""
-        return {reply.id: reply for reply in self.each_reply()}
+        replies = {reply.id: reply for reply in self.each_reply()}
+        if replies and _is_older(self._stored_record()) and self.record().is_of_endpoint:
+            return with_cuts_marked(self.rows(), replies)
+        return replies
 
     def excerpts(self) -> Iterator[Excerpt]:
         return (self._decode(EXCERPTS, line, Excerpt) for line in self._lines(EXCERPTS))

@@ -15,9 +15,12 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     format_version: Literal[3] = 3
     request: dict[str, Any]  # The model's identity and the options of asking, as one JSON object.
     configs: dict[str, Entry]
-    may_cut_prompts: bool = True
     notes: list[str] = []
     refused_fields: list[str] = []  # Request fields that the server would not take.
+    # The checkpoint's own decoding settings, such as a penalty, which the run set aside.
+    ignored_decoding: dict[str, Any] = {}
+    # Those of them that an earlier release did apply, to some of the folder's replies.
+    earlier_decoding: dict[str, Any] = {}
     # The keys of an identity that the folder's format did not record. They are not compared.
     unrecorded: list[str] = []
     probe: ProbeState | LengthFindings | ComparisonFindings | None = None
@@ -35,7 +38,7 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
             # The round trip makes tuples lists, so that the request equals its stored self.
             request=msgspec.json.decode(msgspec.json.encode(request)),
             configs=dict(configs),
-            may_cut_prompts=model.capabilities.may_cut_prompts,
+            ignored_decoding=dict(model.capabilities.ignored_decoding),
             probe=probe,
         )
 
@@ -48,6 +51,11 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.convert(self.request, Asking)
 
     @property
+    def is_of_endpoint(self) -> bool:
+        is_local = self.request.get("backend") == "transformers"
+        return not is_local and "mode" in self.request and "extra" in self.request
+
+    @property
     def is_probe(self) -> bool:
         return self.probe is not None
 
@@ -56,6 +64,16 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
         if isinstance(self.probe, AnyFindings):
             return self.probe
         return None
+
+    def remarks(self) -> list[str]:
+        if not self.earlier_decoding:
+            return list(self.notes)
+        settings = ", ".join(f"{name}={value}" for name, value in self.earlier_decoding.items())
+        mixed = (
+            f"An earlier release made some of these replies under the checkpoint's {settings}, so "
+            "they are not plain greedy. For a figure to quote, give `out=` a new folder."
+        )
+        return [*self.notes, mixed]
 
     def first_difference(self, request: Mapping[str, Any]) -> str | None:
         """The first key in which another request differs. An absent key equals an empty value."""

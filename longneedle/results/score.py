@@ -2,20 +2,22 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from longneedle.core.errors import LongneedleError, some
 from longneedle.results.datasets import open_dataset
+from longneedle.results.joined_folders import JoinedFolders, find_run_folder
 from longneedle.results.loading import results_of_replies, results_of_run
 from longneedle.results.predictions import Predictions, read_ids, read_replies
 from longneedle.results.results import Results
-from longneedle.results.run_folder import RunFolder
+
+RunFolders = Sequence[str | os.PathLike[str]]
 
 
 def score(
     dataset: Any,
     config: str | Sequence[str],
-    predictions: Predictions,
+    predictions: Predictions | RunFolders,
     *,
     exclude: str | os.PathLike[str] | Iterable[str] = (),
 ) -> dict[str, Any]:
@@ -25,7 +27,7 @@ def score(
         dataset: A folder, a URL, a Hub id or a `datasets.Dataset`.
         config: The configs to score: a name, a glob or a list of them.
         predictions: A JSONL or CSV file, a run folder, a dict from id to reply, or records of
-            `id` and `prediction`.
+            `id` and `prediction`. A list of one model's run folders counts as one run.
         exclude: Ids to leave out, as a list or as a file with one on each line.
 
     Returns:
@@ -41,18 +43,42 @@ def score(
 def score_as_results(
     dataset: Any,
     configs: str | Sequence[str],
-    predictions: Predictions,
+    predictions: Predictions | RunFolders,
     exclude: str | os.PathLike[str] | Iterable[str],
 ) -> Results:
     stored = open_dataset(dataset)
     excluded = dict.fromkeys(read_ids(exclude))
     entries = stored.select(configs)
-    if not isinstance(predictions, str | os.PathLike) or not RunFolder(predictions).exists():
-        return results_of_replies("", stored, entries, read_replies(predictions), excluded)
-    folder = RunFolder(predictions)
-    run_configs = folder.record().configs
+    folders = _run_folders(predictions)
+    if folders is None:
+        replies = read_replies(cast(Predictions, predictions))
+        return results_of_replies("", stored, entries, replies, excluded)
+    run_configs = folders.record().configs
     not_run = [name for name in entries if name not in run_configs]
     if not_run:
-        raise LongneedleError(f"{folder.path} was not run on these rows of {some(not_run)}.")
-    folder.check_same_rows(stored, entries, folder.replies())
-    return results_of_run(folder, list(entries), excluded=excluded)
+        paths = some([str(folder.path) for folder in folders.folders])
+        raise LongneedleError(f"{paths} was not run on these rows of {some(not_run)}.")
+    folders.check_same_rows(stored, entries)
+    return results_of_run(folders, list(entries), excluded=excluded)
+
+
+def _run_folders(given: Predictions | RunFolders) -> JoinedFolders | None:
+    """None if `given` is neither a run folder nor a list of them."""
+    paths: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        return None
+    folders = list(filter(None, map(find_run_folder, paths)))
+    if not folders:
+        return None
+    for path in paths:
+        if find_run_folder(path) is None:
+            raise LongneedleError(f"{path} is not a run folder. Only run folders can be joined.")
+    joined = JoinedFolders(folders[0])
+    for folder in folders[1:]:
+        reason = joined.why_not_to_join(folder)
+        if reason:
+            raise LongneedleError(
+                f"These are not one model's runs over different rows: {reason}. Score each alone."
+            )
+        joined.folders.append(folder)
+    return joined

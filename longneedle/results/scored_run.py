@@ -80,7 +80,14 @@ class ScoredRun:
         }
 
     def notes(self) -> list[str]:
-        return [*self.remarks, *unanswered_notes(self.rows, self.timed_out)]
+        notes = [*self.remarks, *unanswered_notes(self.rows, self.timed_out)]
+        running_on = sum("invents_a_question" in row.flags for row in self.rows)
+        if running_on:
+            notes.append(
+                f"In {running_on:,} rows the model goes on to a question of its own, which may "
+                "lower the score. End its replies there with `stop=`."
+            )
+        return notes
 
     def signature(self) -> str:
         whole = signature(list(self.entries.values()))

@@ -26,6 +26,13 @@ def unanswered_notes(rows: Sequence[ScoredRow], timed_out: bool) -> Iterator[str
     for status, note in _NOTE_FOR_STATUS.items():
         if statuses[status]:
             yield f"{share(statuses[status])} {note}."
+    truncated = [row for row in rows if "prompt_truncated" in row.flags]
+    if truncated:
+        yield (
+            f"In {share(len(truncated))} the server truncated the prompt ({truncated[0].detail}). "
+            "Raise its context size, and run again. If it shortens prompts by design, as a "
+            "retrieval system does, add `trust_prompts=True`."
+        )
     only_reasoning = sum("only_reasoning" in row.flags for row in rows)
     if only_reasoning:
         yield f"{share(only_reasoning)} have reasoning and no answer. Raise `max_new_tokens=`."

@@ -12,6 +12,7 @@ from longneedle.models.backend import Backend
 from longneedle.models.base import ModelDown, Reply, Request
 from longneedle.results.excerpts import excerpt_of
 from longneedle.results.recording import Recorder
+from longneedle.running.truncation import TruncationCheck
 from longneedle.running.window import Window
 from longneedle.scoring.inputs import as_prediction
 
@@ -31,7 +32,8 @@ class Asker:
         self.asking = asking
         self.window = window
         self.recorder = recorder
-        self._in_flight: dict[str, BriefRow] = {}
+        self._in_flight: dict[str, tuple[BriefRow, Request]] = {}
+        self._truncation = TruncationCheck(model) if model.capabilities.may_cut_prompts else None
         self._rows_taken = 0
         self._failures_in_a_row = 0
         self._failing_since = 0.0
@@ -74,15 +76,18 @@ class Asker:
                 self.recorder.add_reply(reply)
                 on_reply(row.without_long_columns(), reply)
             else:
-                self._in_flight[row.id] = row.without_long_columns()
-                yield self.asking.request(row)
+                request = self.asking.request(row)
+                self._in_flight[row.id] = (row.without_long_columns(), request)
+                yield request
 
     def _receive(self, reply: Reply, on_reply: OnReply) -> None:
         if not isinstance(reply, Reply) or reply.id not in self._in_flight:
             raise LongneedleError("A Model must give one Reply for each request, with its id.")
-        row = self._in_flight.pop(reply.id)
+        row, request = self._in_flight.pop(reply.id)
+        if self._truncation:
+            reply = self._truncation.checked(row, request, self.asking.prompt_tokens(row), reply)
         reply = _with_storable_texts(reply)
-        self.window.learn(row, self.asking.needed_tokens(row), reply.status)
+        self.window.learn(row, self.asking.needed_tokens(row), reply)
         self.recorder.add_reply(reply)
         self.recorder.add_adaptations(self.model.adaptations())
         on_reply(row, reply)

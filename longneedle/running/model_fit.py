@@ -1,13 +1,17 @@
-"""Build options that suit a model: its own tokenizer and template, where they can be had."""
+"""Build options that suit a model: its own tokenizer, template and processor."""
 
 import logging
 from dataclasses import replace
 from typing import NamedTuple
 
+from longneedle.authoring.suite import Suite
 from longneedle.building.comparability import TEMPLATE_TOKENS
 from longneedle.core.errors import LongneedleError
 from longneedle.core.options import Options
+from longneedle.models.asking import Asking
 from longneedle.models.backend import Backend, Capabilities
+from longneedle.render.style import Style
+from longneedle.render.visual_tokens import PageCounting
 from longneedle.text.tokenizer_loading import load_tokenizer
 
 log = logging.getLogger("longneedle")
@@ -22,8 +26,40 @@ class _Counting(NamedTuple):
     headroom: int
 
 
-def fitted_to(model: Backend, options: Options) -> Options:
+def fitted_to(model: Backend, options: Options, suite: Suite, asking: Asking) -> Options:
     """`options` with what the user left open filled in. Every choice is announced."""
+    sends_pages = (options.images or suite.drawn) and not asking.text_only
+    if sends_pages and "visual_tokens" not in options.settings:
+        options = _with_page_counting(model, options)
+    return _with_tokenizer(model, options)
+
+
+def _with_page_counting(model: Backend, options: Options) -> Options:
+    name = model.identity["model"]
+    counting = model.capabilities.page_counting
+    if counting is None or not _can_count(counting):
+        log.warning(
+            f"Pages are counted by the suite's own rule, which may not be that of {name}. Name a "
+            "rule or a model with `settings['visual_tokens']`."
+        )
+        return options
+    log.warning(f"Pages are counted with the processor of {name}.")
+    drawing: dict[str, object] = {"visual_tokens": counting.name}
+    if counting.processor_options:
+        drawing["visual_token_options"] = dict(counting.processor_options)
+    return replace(options, suggested_drawing=drawing)
+
+
+def _can_count(counting: PageCounting) -> bool:
+    page = Style()
+    try:
+        counting.tokens(page.page_width, page.page_height)
+    except LongneedleError:
+        return False
+    return True
+
+
+def _with_tokenizer(model: Backend, options: Options) -> Options:
     if options.tokenizer not in (None, ""):
         return options
     name = model.identity["model"]

@@ -46,7 +46,8 @@ def run(
         prefill: Open the model's turn with the row's `answer_prefix`.
         text_only: Send a drawn row's text in place of its pages.
         join_user_turns: Join user turns that follow each other, for templates that refuse them.
-        batch_size: For a function: give it lists of up to this many chats.
+        batch_size: For a function: give it lists of up to this many chats. For a `transformers`
+            model: the most rows that are decoded together.
 
     Returns:
         The scored rows, with their `summary`.

@@ -1,6 +1,7 @@
 """Which rows are not worth sending, since they cannot fit the model's window."""
 
-from longneedle.core.rows import BriefRow, Status
+from longneedle.core.rows import BriefRow
+from longneedle.models.base import Reply
 
 # The server's tokenizer counts each task's text a little differently from ours, so a row is held
 # back only if it is longer than a refused one by this factor.
@@ -9,21 +10,21 @@ _OTHER_TASK_MARGIN = 1.1
 
 
 class Window:
-    """The user's limit, and what the server's refusals show."""
+    """The user's limit, and what the server's refusals and cuts show."""
 
     def __init__(self, tokens: int | None) -> None:
         self.given = tokens
         self._longest_answered = 0
         self._shortest_refused: dict[tuple[str, str], int] = {}  # By task and language.
 
-    def learn(self, row: BriefRow, needed: int | None, status: Status) -> None:
+    def learn(self, row: BriefRow, needed: int | None, reply: Reply) -> None:
         """Take note of what became of a row that `needed` so many tokens with its reply."""
         if not needed:
             return
-        if status == "too_long":
+        if reply.is_over_window:
             task = (row.task, row.language)
             self._shortest_refused[task] = min(self._shortest_refused.get(task, needed), needed)
-        elif status in ("ok", "cut_off"):
+        elif reply.status in ("ok", "cut_off"):
             self._longest_answered = max(self._longest_answered, needed)
 
     def why_not_to_send(self, row: BriefRow, needed: int | None) -> str | None:
@@ -35,5 +36,5 @@ class Window:
             margin = _SAME_TASK_MARGIN if task == (row.task, row.language) else _OTHER_TASK_MARGIN
             # A refusal tells nothing of the window if a clearly longer row was answered.
             if self._longest_answered <= margin * refused < needed:
-                return f"not sent: the server refused a row of {refused:,} tokens"
+                return f"not sent: the server could not take a row of {refused:,} tokens"
         return None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NoReturn
@@ -13,6 +13,7 @@ from longneedle.core.rows import Message
 # Some templates print today's date, which would change the count from day to day.
 FIXED_DATE = datetime(2025, 1, 1)
 _GENERATION_TAG = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
+Messages = Sequence[Mapping[str, Any]]
 
 
 class ChatTemplate:
@@ -23,27 +24,32 @@ class ChatTemplate:
     def render(self, messages: list[Message]) -> str:
         """The prompt as the model sees it, ready for its reply."""
         try:
-            with_parts = _roles_with_parts(self.source, tuple(self.special_tokens.items()))
-            return _rendered(self.source, self.special_tokens, messages, with_parts)
+            return _rendered(self.source, self.special_tokens, self.shaped(messages))
         except Exception as error:  # A template is a program, and can fail in any way.
             raise LongneedleError(
                 f"The chat template failed on these messages: {brief(error)}. "
                 "Use another tokenizer, or leave out `chat_template=True`."
             ) from None
 
+    def shaped(self, messages: Messages) -> Messages:
+        """The messages, each with its content in the form that this template shows."""
+        roles = _roles_with_parts(self.source, tuple(self.special_tokens.items()))
+        return _with_parts(messages, roles)
 
-def _rendered(
-    source: str, tokens: dict[str, str], messages: Sequence[Message], with_parts: Collection[str]
-) -> str:
-    """The roles `with_parts` get their content as a list of parts."""
-    shaped: list[Any] = []
+
+def _with_parts(messages: Messages, roles: Collection[str]) -> Messages:
+    """The messages of `roles` get their content as a list of parts."""
+    shaped = []
     for message in messages:
-        if message["role"] in with_parts:
-            shaped.append({**message, "content": [{"type": "text", "text": message["content"]}]})
-        else:
-            shaped.append(message)
+        if message["role"] in roles and isinstance(message["content"], str):
+            message = {**message, "content": [{"type": "text", "text": message["content"]}]}
+        shaped.append(message)
+    return shaped
+
+
+def _rendered(source: str, tokens: dict[str, str], messages: Messages) -> str:
     return _compiled(source).render(
-        messages=shaped, add_generation_prompt=True, tools=None, documents=None, **tokens
+        messages=messages, add_generation_prompt=True, tools=None, documents=None, **tokens
     )
 
 
@@ -53,7 +59,7 @@ def _roles_with_parts(source: str, tokens: tuple[tuple[str, str], ...]) -> tuple
 
     def shows(role: str, with_parts: Collection[str]) -> bool:
         try:
-            rendered = _rendered(source, dict(tokens), _trial_chat(role), with_parts)
+            rendered = _rendered(source, dict(tokens), _with_parts(_trial_chat(role), with_parts))
         except Exception:  # A template may refuse a role, or a form of content.
             return False
         return _trial_words(role) in rendered
@@ -62,7 +68,7 @@ def _roles_with_parts(source: str, tokens: tuple[tuple[str, str], ...]) -> tuple
     if not shows("user", []):
         users_form = ["user"]
     if not shows("user", users_form):
-        _rendered(source, dict(tokens), _trial_chat("user"), [])  # Its own error is the clearest.
+        _rendered(source, dict(tokens), _trial_chat("user"))  # Its own error is the clearest.
         raise ValueError("it leaves out the user's text")
     roles = list(users_form)
     for role in ("system", "assistant"):

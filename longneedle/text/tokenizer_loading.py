@@ -129,7 +129,8 @@ def _from_path(path: Path, chat_template: bool) -> Tokenizer:
 
 def _from_object(given: Any, chat_template: bool) -> Tokenizer:
     """An object is saved as files and read back, so that it is recorded like any other."""
-    given = getattr(given, "tokenizer", given)  # A processor holds one.
+    template = getattr(given, "chat_template", None)
+    given = getattr(given, "tokenizer", given)  # A processor holds one, and its own template.
     backend = getattr(given, "backend_tokenizer", given)
     if not hasattr(backend, "to_str"):
         raise LongneedleError(
@@ -137,7 +138,7 @@ def _from_object(given: Any, chat_template: bool) -> Tokenizer:
             "object of `tokenizers` or a fast one of `transformers`."
         )
     config = dict(getattr(given, "special_tokens_map", {}))
-    config["chat_template"] = getattr(given, "chat_template", None)
+    config["chat_template"] = template or getattr(given, "chat_template", None)
     with tempfile.TemporaryDirectory(prefix=f"{type(given).__name__}-") as folder:
         Path(folder, "tokenizer.json").write_text(backend.to_str(), encoding="utf-8")
         Path(folder, "tokenizer_config.json").write_text(json.dumps(config, default=str))

@@ -84,8 +84,8 @@ class Evaluation:
         check_optional_count("limit", limit)
         check_optional_count("window", window)
         engine = make_engine("local", keywords.pop("workers", None))
-        configs = self._configs or self._configs_within(window or model.capabilities.window)
-        options = fitted_to(model, Options.from_keywords(keywords))
+        configs = self._configs or self._configs_within(window or model.served_window())
+        options = fitted_to(model, Options.from_keywords(keywords), self._suite, asking)
         dataset = self._out / "dataset"
         built = list(build_configs(self._suite, configs, options, dataset, engine))
         run_folder = self._out / "run"

@@ -1,16 +1,13 @@
 """Writes shards as Ray tasks. A shard whose worker dies is written again."""
 
 import contextlib
-import logging
-import os
-import socket
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
 from longneedle.building.engines.base import ITEMS_AHEAD_A_WORKER, Engine, Progress, T, in_order
-from longneedle.core.errors import LongneedleError, brief, require
+from longneedle.core.errors import LongneedleError, brief
+from longneedle.core.ray_connection import RayConnection
 from longneedle.store.shards import ShardJob, ShardRange
 
 _RETRIES = 5
@@ -48,49 +45,16 @@ def _failure(error: Exception) -> BaseException:
     )
 
 
-def _check_reachable(address: str) -> None:
-    """Ray itself retries a wrong address for minutes."""
-    try:
-        place = urlsplit(address if "://" in address else f"//{address}")
-        if place.port:  # "auto" has none.
-            socket.create_connection((place.hostname, place.port), timeout=5).close()
-    except (OSError, ValueError) as error:
-        raise LongneedleError(f"Cannot reach Ray at {address}: {brief(error)}.") from None
-
-
 class RayEngine(Engine):
     def __init__(self, workers: int | None, address: str | None) -> None:
-        self._ray: Any = require("ray", "ray")
+        self._connection = RayConnection(address, local_cpus=workers)
         self._workers = workers
-        self._address = address
-        self._started = False
-        if address:
-            _check_reachable(address)
-
-    def _connect(self) -> None:
-        if self._ray.is_initialized():  # The caller's own connection is used, and left open.
-            return
-        options: dict[str, Any] = {"logging_level": logging.ERROR}
-        if not self._address:
-            options |= {"num_cpus": self._workers, "include_dashboard": False}
-            # Ray gives its workers a niceness of 15, at which a busy machine starves them.
-            os.environ.setdefault("RAY_worker_niceness", "0")
-        try:
-            self._ray.init(self._address or "local", **options)
-        except (ConnectionError, RuntimeError, ValueError) as error:
-            raise LongneedleError(
-                f"Cannot reach Ray at {self._address or 'this machine'}: {brief(error)}. "
-                "Check `ray_address=`."
-            ) from None
-        self._started = True
 
     def close(self) -> None:
-        if self._started:
-            self._ray.shutdown()
+        self._connection.close()
 
     def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
-        ray = self._ray
-        self._connect()
+        ray = self._connection.open()
         call = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_call)
         key = uuid.uuid4().hex
         shared = [ray.put(function)]
@@ -104,8 +68,7 @@ class RayEngine(Engine):
             raise _failure(error) from None
 
     def write(self, job: ShardJob, ranges: Sequence[ShardRange], progress: Progress) -> None:
-        ray = self._ray
-        self._connect()
+        ray = self._connection.open()
         write = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(_write)
         key = uuid.uuid4().hex
         shared = [ray.put(job)]

@@ -1,8 +1,14 @@
-"""Prompts that a server cut short, told from its token counts beside ours."""
+"""Prompts that a server cut short, in a run folder of format 1 or 2.
 
-from collections.abc import Iterable, Sequence
+Those formats hold no evidence but the server's token counts, so this guesses from them as their
+releases did. A run that goes on in such a folder asks the marked rows again, and checks them.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
+
+import msgspec
 
 from longneedle.core.rows import BriefRow
 from longneedle.models.base import Reply
@@ -18,6 +24,9 @@ _LEAST_GROWTH = 0.92
 _CLEAR_SPREAD = 0.03
 # This many rows of slightly different lengths do not share a count by chance.
 _ROWS_BEYOND_CHANCE = 8
+# A count is the server's window if it is a multiple of this, and far under our own count.
+_WINDOW_STEP = 512
+_FAR_UNDER = 0.7
 
 
 class TokenCount(NamedTuple):
@@ -29,7 +38,20 @@ class TokenCount(NamedTuple):
     task: tuple[str, str, str]  # The suite, task and language, since tokenizers differ by text.
 
 
-def token_counts(pairs: Iterable[tuple[BriefRow, Reply]]) -> list[TokenCount]:
+def with_cuts_marked(rows: Sequence[BriefRow], replies: Mapping[str, Reply]) -> dict[str, Reply]:
+    counts = _token_counts((row, replies[row.id]) for row in rows if row.id in replies)
+    truncated = _truncated_ids(counts)
+    marked = dict(replies)
+    for count in counts:
+        is_a_window = count.servers % _WINDOW_STEP == 0 and count.servers < _FAR_UNDER * count.ours
+        if count.row_id in truncated or is_a_window:
+            detail = f"{count.servers:,} tokens were read of about {count.ours:,}"
+            reply = replies[count.row_id]
+            marked[reply.id] = msgspec.structs.replace(reply, prompt_cut=True, detail=detail)
+    return marked
+
+
+def _token_counts(pairs: Iterable[tuple[BriefRow, Reply]]) -> list[TokenCount]:
     """The counts of the text rows that both sides have counted."""
     counts = []
     for row, reply in pairs:
@@ -39,7 +61,7 @@ def token_counts(pairs: Iterable[tuple[BriefRow, Reply]]) -> list[TokenCount]:
     return counts
 
 
-def truncated_ids(counts: Iterable[TokenCount]) -> set[str]:
+def _truncated_ids(counts: Iterable[TokenCount]) -> set[str]:
     """The rows whose count on the server has stopped growing with ours."""
     by_task: dict[tuple[str, str, str], list[TokenCount]] = {}
     for count in sorted(counts):

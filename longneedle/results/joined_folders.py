@@ -1,0 +1,107 @@
+"""Run folders of one model over different rows, read as one."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+
+from longneedle.core.rows import BriefRow
+from longneedle.models.base import Reply
+from longneedle.results.excerpts import Excerpt
+from longneedle.results.run_folder import RunFolder, SharedRows
+from longneedle.results.run_record import RunRecord
+from longneedle.store.manifest import Entry
+from longneedle.store.reading import StoredDataset
+
+
+def find_run_folder(path: str | os.PathLike[str]) -> RunFolder | None:
+    """`eval` writes its run folder one level down."""
+    candidates = [RunFolder(path), RunFolder(Path(path, "run"))]
+    return next((folder for folder in candidates if folder.exists()), None)
+
+
+class JoinedFolders:
+    """It reads as a `RunFolder` does."""
+
+    def __init__(self, first: RunFolder, name: str = "") -> None:
+        self.name = name  # A report tells two runs of one model apart by this.
+        self.folders = [first]
+
+    def why_not_to_join(self, other: RunFolder) -> str | None:
+        theirs = other.record()
+        for folder in self.folders:
+            ours = folder.record()
+            both = f"{folder.path} and {other.path}"
+            if ours.is_probe or theirs.is_probe:
+                return f"one of {both} is a probe"
+            key = ours.first_difference(theirs.request) or theirs.first_difference(ours.request)
+            if key:
+                return f"{both} differ in {key}"
+            shares_a_config = bool(ours.configs.keys() & theirs.configs.keys())
+            if shares_a_config and _final_ids(folder) & _final_ids(other):
+                return f"{both} both answer some rows"
+        return None
+
+    def record(self) -> RunRecord:
+        records = [folder.record() for folder in self.folders]
+        configs: dict[str, Entry] = {}
+        earlier_decoding: dict[str, object] = {}
+        for record in records:
+            earlier_decoding |= record.earlier_decoding
+            for name, entry in record.configs.items():
+                # A config may have grown between two runs.
+                if name not in configs or entry.rows > configs[name].rows:
+                    configs[name] = entry
+        return msgspec.structs.replace(
+            records[0],
+            configs=configs,
+            notes=list(dict.fromkeys(note for record in records for note in record.notes)),
+            refused_fields=[field for record in records for field in record.refused_fields],
+            earlier_decoding=earlier_decoding,
+        )
+
+    def rows(self, shared: SharedRows | None = None) -> list[BriefRow]:
+        """A row that several folders chose is taken from the one that answered it."""
+        rows: dict[str, BriefRow] = {}
+        for folder in self.folders:
+            answered = _final_ids(folder) if rows else set()
+            for row in folder.rows(shared):
+                if row.id not in rows or row.id in answered:
+                    rows[row.id] = row
+        return list(rows.values())
+
+    def replies(self) -> dict[str, Reply]:
+        """A final reply stands over another folder's failure."""
+        replies: dict[str, Reply] = {}
+        for folder in self.folders:
+            for reply in folder.replies().values():
+                if reply.id not in replies or not replies[reply.id].is_final:
+                    replies[reply.id] = reply
+        return replies
+
+    def each_reply(self) -> Iterator[Reply]:
+        if len(self.folders) == 1:  # One folder is read line by line, which takes less memory.
+            return self.folders[0].each_reply()
+        return iter(self.replies().values())
+
+    def excerpts(self) -> Iterator[Excerpt]:
+        return chain.from_iterable(folder.excerpts() for folder in self.folders)
+
+    def check_same_rows(self, dataset: StoredDataset, entries: Mapping[str, Entry]) -> None:
+        for folder in self.folders:
+            folder.check_same_rows(dataset, entries, folder.replies())
+
+
+def add_to_its_model(models: Sequence[JoinedFolders], folder: RunFolder) -> bool:
+    """Join a folder to the first of `models` that it belongs with, and say if there was one."""
+    for joined in models:
+        if joined.why_not_to_join(folder) is None:
+            joined.folders.append(folder)
+            return True
+    return False
+
+
+def _final_ids(folder: RunFolder) -> set[str]:
+    return {reply.id for reply in folder.replies().values() if reply.is_final}

@@ -1,0 +1,116 @@
+"""Tiny random models, which need no download. Importing this skips a test that lacks the extra."""
+
+import copy
+from functools import cache
+
+import pytest
+
+from longneedle.models import Request
+from longneedle.sources.prose import Prose
+
+torch = pytest.importorskip("torch", reason="needs the transformers extra")
+transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
+TEMPLATE = (
+    "{% for message in messages %}<{{ message.role }}>{{ message.content }}</s>{% endfor %}"
+    "{% if add_generation_prompt %}<assistant>{% endif %}"
+)
+# Like SmolVLM's, this one shows nothing of a content that is a plain text.
+VISION_TEMPLATE = (
+    "{% for message in messages %}<{{ message.role }}>{% for part in message.content %}"
+    "{% if part.type == 'image' %}<image>{% elif part.type == 'text' %}{{ part.text }}{% endif %}"
+    "{% endfor %}</s>{% endfor %}{% if add_generation_prompt %}<assistant>{% endif %}"
+)
+SIZES = {
+    "vocab_size": 2000,
+    "hidden_size": 16,
+    "intermediate_size": 32,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 1024,
+    "initializer_range": 1.0,  # Large weights make the reply depend on the whole prompt.
+    "eos_token_id": 0,
+    "pad_token_id": None,
+}
+
+
+@cache
+def _vocabulary():
+    from tokenizers import ByteLevelBPETokenizer
+
+    learner = ByteLevelBPETokenizer()
+    texts = map(Prose("tiny", "en", " "), range(20))
+    marks = ["</s>", "<end>", "<image>", "<fake_token_around_image>", "<global-img>"]
+    learner.train_from_iterator(texts, 1900, show_progress=False, special_tokens=marks)
+    return learner._tokenizer
+
+
+def new_tokenizer(**options):
+    options = {"eos_token": "</s>", "chat_template": TEMPLATE} | options
+    vocabulary = copy.deepcopy(_vocabulary())
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=vocabulary, **options)
+
+
+def new_model(model_type="llama", **settings):
+    sizes = SIZES | {"vocab_size": _vocabulary().get_vocab_size()}
+    config = transformers.AutoConfig.for_model(model_type, **sizes | settings)
+    torch.manual_seed(0)
+    return transformers.AutoModelForCausalLM.from_config(config).eval()
+
+
+def save_text_model(folder, **settings):
+    new_model(**settings).save_pretrained(folder)
+    new_tokenizer().save_pretrained(folder)
+    return str(folder)
+
+
+def save_vision_model(folder):
+    """A model of SmolVLM's family, whose processor cuts a page into four tiles of four tokens."""
+    images = transformers.Idefics3ImageProcessor(
+        size={"longest_edge": 64}, max_image_size={"longest_edge": 32}
+    )
+    processor = transformers.Idefics3Processor(
+        images, new_tokenizer(chat_template=None), image_seq_len=4, chat_template=VISION_TEMPLATE
+    )
+    vision = {"image_size": 32, "patch_size": 8, "num_hidden_layers": 1}
+    config = transformers.Idefics3Config(
+        text_config=SIZES | {"vocab_size": len(processor.tokenizer), "model_type": "llama"},
+        vision_config=SIZES | vision,
+        image_token_id=processor.tokenizer.convert_tokens_to_ids("<image>"),
+        pad_token_id=0,
+    )
+    torch.manual_seed(0)
+    transformers.Idefics3ForConditionalGeneration(config).save_pretrained(folder)
+    processor.save_pretrained(folder)
+    return str(folder)
+
+
+def requests_of(lengths, room=12):
+    """A request of each length, in words."""
+    words = " ".join(map(Prose("asked", "en", " "), range(5))).split()
+    return [
+        Request(str(number), [{"role": "user", "content": " ".join(words[number:][:length])}], room)
+        for number, length in enumerate(lengths)
+    ]
+
+
+def predictions(model, requests):
+    replies = model.replies(iter(requests))
+    return {reply.id: (reply.prediction, reply.status) for reply in replies}
+
+
+def script(model, tokenizer, text, lead=100.0):
+    """Make the model write `text`, each token leading the next best by `lead`."""
+    tokens = tokenizer.encode(text)
+    written = 0
+
+    def choose(module, arguments, keywords, output):
+        nonlocal written
+        is_prompt = keywords["input_ids"].shape[1] > 1
+        written = 0 if is_prompt else written + 1
+        output.logits[:] = 0
+        output.logits[:, :, -1] = 10
+        output.logits[:, :, tokens[min(written, len(tokens) - 1)]] = 10 + lead
+
+    model.register_forward_hook(choose, with_kwargs=True)
+    return model
