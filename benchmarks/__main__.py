@@ -17,6 +17,7 @@ SECTIONS = (
     "probe",
     "tokenizers",
     "verifying",
+    "models",
 )
 
 

@@ -1,10 +1,18 @@
 """Batches give the replies of one row at a time."""
 
 import pytest
-from tiny_models import new_model, new_tokenizer, predictions, requests_of, torch
+from tiny_models import (
+    new_model,
+    new_tokenizer,
+    predictions,
+    requests_of,
+    smallest_of_family,
+    torch,
+)
 
 import longneedle
 from longneedle.models import Transformers
+from longneedle.models.checkpoint.lockstep import BATCHED_FAMILIES
 
 LENGTHS = [40, 44, 52, 47, 90, 41, 100, 55]
 DYNAMIC = {"rope_type": "dynamic", "factor": 8.0}
@@ -26,9 +34,7 @@ def ending_unevenly(model):
     ("model_type", "settings", "is_batched"),
     [
         ("llama", {"num_key_value_heads": 1}, True),
-        ("gpt2", {}, True),
         ("mistral", {"sliding_window": 16}, True),
-        ("gemma2", {"sliding_window": 16, "head_dim": 8, "tie_word_embeddings": False}, True),
         ("llama", {"max_position_embeddings": 64, "rope_scaling": DYNAMIC}, False),
         ("mamba", {"tie_word_embeddings": False}, False),
     ],
@@ -44,6 +50,17 @@ def test_a_batch_replies_as_one_row_at_a_time(model_type, settings, is_batched):
     together, most_rows = replies(4)
     assert together == alone and len(set(alone.values())) > 1
     assert (most_rows > 1) == is_batched
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("family", sorted(BATCHED_FAMILIES))
+def test_every_family_that_is_batched(family):
+    model = smallest_of_family(family)
+    requests = requests_of([30, 38, 33], room=4)
+    alone = predictions(Transformers(model, new_tokenizer(), batch_size=1), requests)
+    rows = rows_in_each_pass(model)
+    assert predictions(Transformers(model, new_tokenizer()), requests) == alone
+    assert max(rows) == 3
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,7 @@ def test_a_models_own_code_runs_only_when_asked(cli, tmp_path):
     classes = {"AutoConfig": "own.OwnConfig", "AutoModelForCausalLM": "own.OwnModel"}
     config |= {"model_type": "own", "auto_map": classes}
     (folder / "config.json").write_text(json.dumps(config))
-    command = ["eval", "ruler", "vt_800", "--samples", 1, "--model", folder, "--dry-run"]
+    command = ["eval", "ruler", "vt_2k", "--samples", 1, "--model", folder, "--dry-run"]
     refused = cli(*command, "--out", tmp_path / "x")
     assert refused.code == 2 and "--model-option trust_remote_code=true" in refused.err
     assert not mark.exists()
@@ -173,7 +173,7 @@ def test_an_encoder_decoder_model_is_run(tmp_path):
 
 
 def test_an_invented_question_is_flagged_and_can_be_stopped_at(conversations):
-    rows = longneedle.generate("locomo", "temporal", sources={"locomo": conversations})
+    rows = longneedle.generate("locomo", "temporal", sources={"conversations": conversations})
     model, tokenizer = writing("2020\nQuestion: Where did Ada move to?</s>")
     summary = longneedle.run(rows, model=Transformers(model, tokenizer)).summary
     assert summary["score"] < 0.5 and "invents_a_question" in str(summary)

@@ -1,16 +1,21 @@
 """A real Ray cluster of two nodes on this machine."""
 
+import json
 import os
 import signal
 import socket
+import subprocess
+import sys
 import time
 from functools import partial
 
 import pytest
+from helpers import HUNG_SECONDS
 
 import longneedle
 from longneedle.authoring import GridSettings, Suite
 from longneedle.building.engines import make_engine
+from longneedle.models import Replicas, Transformers
 from longneedle.store import shards
 
 ray = pytest.importorskip("ray", reason="needs the ray extra")
@@ -92,3 +97,51 @@ def test_a_wrong_address_is_refused_at_once(cli, tmp_path):
     arguments = ["--engine", "ray", "--ray-address", f"127.0.0.1:{port}"]
     result = cli("build", "needlebench_v2", "atc_2", *arguments, "--out", tmp_path / "out")
     assert result.code == 2 and "Cannot reach Ray" in result.err
+
+
+@pytest.mark.slow
+def test_two_replicas_reply_as_one_model_does_even_if_one_dies(cluster, tmp_path, caplog):
+    from tiny_models import predictions, requests_of, save_text_model
+
+    folder = save_text_model(tmp_path)
+    options = {"model_options": {"dtype": "float64"}}
+    one = Transformers(folder, batch_size=1, **options)
+    requests = requests_of(range(30, 54))
+    expected = predictions(one, requests)
+    with Replicas(folder, 2, ray_address=cluster, batch_size=3, **options) as two:
+        assert two.identity == one.identity
+        assert len(set(ray.get([actor.machine.remote() for actor in two._actors]))) == 2
+        assert predictions(two, requests) == expected
+        replies = two.replies(iter(requests))
+        first = next(replies)
+        ray.kill(two._actors[0])
+        every = sorted((reply.id, (reply.prediction, reply.status)) for reply in [first, *replies])
+        assert every == sorted(expected.items()) and "A replica has died" in caplog.text
+    assert not ray.is_initialized()
+
+
+@pytest.mark.slow
+def test_a_killed_run_of_replicas_goes_on_as_one_model(cluster, cli, tmp_path):
+    from tiny_models import save_text_model
+
+    command = ["eval", "ruler", "niah_single_2_400", "--samples", 60, "--set", "max_new_tokens=20"]
+    command += ["--model", save_text_model(tmp_path / "m"), "--model-option", "dtype=float64"]
+    replies = tmp_path / "killed/run/replies.jsonl"
+    replicas = ["--replicas", 2, "--ray-address", cluster, "--out", tmp_path / "killed"]
+    arguments = map(str, [sys.executable, "-m", "longneedle", *command, *replicas])
+    with subprocess.Popen(list(arguments), stderr=subprocess.DEVNULL) as process:
+        deadline = time.monotonic() + HUNG_SECONDS
+        while not (replies.exists() and replies.stat().st_size):
+            assert process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.01)
+        process.kill()
+    before = replies.read_text().splitlines()
+    assert cli(*command, "--out", tmp_path / "killed").code == 0
+    assert replies.read_text().splitlines()[: len(before)] == before
+    assert cli(*command, "--out", tmp_path / "alone", "--batch-size", 1).code == 0
+
+    def texts(folder):
+        lines = (tmp_path / folder / "run/replies.jsonl").read_text().splitlines()
+        return sorted((reply["id"], reply["prediction"]) for reply in map(json.loads, lines))
+
+    assert texts("killed") == texts("alone")

@@ -98,7 +98,7 @@ def test_a_server_may_leave_cached_tokens_out_of_its_count(model):
 
     def uncached(request):
         text = request["messages"][0]["content"]
-        shared = max(len(os.path.commonprefix([text, earlier])) for earlier in seen)
+        shared = max(len(os.path.commonprefix([text, earlier])) for earlier in seen)  # noqa: RUF071
         seen.append(text)
         return tokens({"messages": [{"content": text[shared:]}]})
 

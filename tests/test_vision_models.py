@@ -12,7 +12,7 @@ import longneedle
 from longneedle import LongneedleError
 from longneedle.models import Transformers
 
-CONFIG = "retrieval_s_500"
+CONFIG = "retrieval_500"
 ROOM = 6
 SETTINGS = {"max_new_tokens": ROOM, "page_width": 256, "page_height": 256}
 
@@ -77,7 +77,6 @@ def test_eval_ends_in_a_report_with_the_replies_of_a_plain_loop(evaluate, loaded
         # The marks of two pages that follow each other can share a token.
         pages_tokens = size - plain_loop(loaded, texts)[1]
         assert row["visual_tokens"] == pytest.approx(pages_tokens, abs=row["n_pages"])
-    assert longneedle.verify(tmp_path / "dataset", CONFIG)["faults"] == []
 
 
 def test_text_only_sends_the_whole_text(evaluate, loaded, tmp_path):

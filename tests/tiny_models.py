@@ -58,6 +58,35 @@ def new_model(model_type="llama", **settings):
     return transformers.AutoModelForCausalLM.from_config(config).eval()
 
 
+def smallest_of_family(model_type):
+    """Each family's config has only some of these settings."""
+    sizes = SIZES | {"hidden_size": 64, "head_dim": 32, "num_hidden_layers": 4, "depth": 1}
+    sizes |= {"initializer_range": 0.3, "tie_word_embeddings": False, "sliding_window": 16}
+    sizes |= {"vocab_size": _vocabulary().get_vocab_size(), "pad_token_id": 0, "bos_token_id": 0}
+    sizes |= dict.fromkeys(["num_experts", "n_routed_experts", "num_local_experts"], 4)
+    sizes |= dict.fromkeys(["moe_intermediate_size", "shared_expert_intermediate_size"], 16)
+    sizes |= {"num_experts_per_tok": 2, "n_group": 1, "topk_group": 1}
+    if model_type.endswith("_vl"):  # Their rope is cut into sections of fixed sizes.
+        sizes |= {"hidden_size": 256, "head_dim": 128}
+
+    def shrunk(config):
+        own = {name: size for name, size in sizes.items() if hasattr(config, name)}
+        if hasattr(config, "kv_lora_rank"):  # Its size of a head follows from other settings.
+            del own["head_dim"]
+        return own
+
+    default = transformers.AutoConfig.for_model(model_type)
+    settings = shrunk(default)
+    loader = transformers.AutoModelForCausalLM
+    if hasattr(default, "vision_config"):
+        loader = transformers.AutoModelForImageTextToText
+        for name in ("text_config", "vision_config"):
+            part = getattr(default, name)
+            settings[name] = shrunk(part) | {"model_type": part.model_type}
+    torch.manual_seed(0)
+    return loader.from_config(transformers.AutoConfig.for_model(model_type, **settings)).eval()
+
+
 def save_text_model(folder, **settings):
     new_model(**settings).save_pretrained(folder)
     new_tokenizer().save_pretrained(folder)

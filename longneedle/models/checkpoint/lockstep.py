@@ -14,31 +14,39 @@ from longneedle.models.checkpoint.generating import Generation
 from longneedle.models.checkpoint.prompts import Prompt
 from longneedle.models.checkpoint.window import rope_type, ropes_of
 
-_PLAIN_CACHE_LAYERS = {"DynamicLayer", "DynamicSlidingWindowLayer"}
-_NEEDED_ARGUMENTS = {"position_ids", "past_key_values", "logits_to_keep"}
+# A few families pass every check of their interface, and yet reply otherwise in a batch. So only
+# those are batched for which a test shows the replies to be the same.
+BATCHED_FAMILIES = frozenset(
+    "apertus cohere cohere2 deepseek_v2 deepseek_v3 ernie4_5 exaone4 gemma gemma2 gemma3 "
+    "gemma3_text glm glm4 glm4_moe gpt2 gpt_neox gpt_oss granite granitemoe idefics3 internvl "
+    "llama llava minimax_m2 ministral ministral3 mistral mistral3 mixtral nemotron olmo olmo2 "
+    "olmo3 olmoe opt phi phi3 qwen2 qwen2_5_vl qwen2_moe qwen3 qwen3_moe qwen3_vl seed_oss smollm3 "
+    "smolvlm stablelm starcoder2".split()
+)
 
 
 def why_no_lockstep(model: Any, decoding: Decoding) -> str | None:
     """Why a batch might not give the replies of one row at a time, or None if it does."""
-    from transformers import DynamicCache
-
     if not decoding.is_plain_greedy:
         return "decoding is not plain greedy"
     is_built_in = type(model).__module__.startswith("transformers.")
-    arguments = inspect.signature(model.forward).parameters.keys()
-    if not is_built_in or model.config.is_encoder_decoder or not arguments >= _NEEDED_ARGUMENTS:
-        return "the model is not one of the plain decoders of transformers"
+    if not is_built_in or "logits_to_keep" not in inspect.signature(model.forward).parameters:
+        return f"batches are not tested for a {type(model).__name__}"
     config = model.config.get_text_config()
-    layers = {type(layer).__name__ for layer in DynamicCache(config=config).layers}
-    if model._is_stateful or not model._supports_default_dynamic_cache():
-        return "the model keeps a state of its own"
-    if not layers <= _PLAIN_CACHE_LAYERS:
-        return "the model keeps a state of its own"
+    # A vision model's own text part is named after it, as qwen3_vl_text is.
+    for family in (model.config.model_type, config.model_type.removesuffix("_text")):
+        if family not in BATCHED_FAMILIES:
+            return f"batches are not tested for {family} models"
     if any(rope_type(rope) in ("dynamic", "longrope") for rope in ropes_of(config)):
         return "the model's rope changes with the longest row of a batch"
-    if getattr(config, "attn_temperature_tuning", False):
-        return "the model's attention changes with a row's padding"
     return None
+
+
+def _cache_argument(model: Any) -> str:
+    """Its name differs between the versions of `transformers`."""
+    if "cache" in inspect.signature(model.forward).parameters:
+        return "cache"
+    return "past_key_values"
 
 
 class Lockstep:
@@ -126,10 +134,10 @@ class Lockstep:
                 input_ids=tokens.to(device),
                 position_ids=positions.to(device),
                 attention_mask=mask.to(device),
-                past_key_values=cache,
                 use_cache=True,
                 logits_to_keep=1,
                 return_dict=True,
+                **{_cache_argument(self._model): cache},
             )
         # `generate` compares scores as float32 too.
         return output.logits[:, -1].float().argmax(dim=-1).tolist()
