@@ -51,7 +51,10 @@ def _curves_of_pages(rows: Sequence[ScoredRow]) -> list[Curve]:
         return round(row.columns(Drawing).style.font_size)
 
     def ratio_to_a_half(row: ScoredRow) -> float:
-        return round(2 * row.columns(Drawing).compression_ratio) / 2
+        ratio = row.columns(Drawing).compression_ratio
+        if ratio <= 0.25:  # A model that tiles its pages can be so low, which is not a ratio of 0.
+            return max(round(ratio, 1), 0.1)
+        return round(2 * ratio) / 2
 
     return [
         Curve("score by font size", points_by(rows, font_size), log_axis=False),
