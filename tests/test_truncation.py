@@ -84,6 +84,7 @@ def test_dropped_turns_are_not_measured(model, pages):
         (lambda r: tokens(r) + 300, 2),
         (lambda r: int(0.6 * tokens(r)), 4),
         (lambda r: 1000, 2),  # A retrieval system reports its own prompt.
+        (lambda r: 1000 + tokens(r) % 7, 2),
         (lambda r: 0, 0),
     ],
 )
@@ -105,6 +106,16 @@ def test_a_server_may_leave_cached_tokens_out_of_its_count(model):
     serve(model, uncached)
     rows = longneedle.generate("ruler", ["niah_single_2_1k", "niah_single_2_2k"], samples=12)
     assert all(measured(model, rows)) and len(model.requests) <= len(rows) + 8
+
+
+def test_a_quota_that_ends_during_a_check_loses_no_reply(model, rows):
+    def respond(request):
+        if tokens(request) < 500:
+            return 429, {"error": {"code": "insufficient_quota"}}, {}
+        return completion("x", prompt_tokens=tokens(request))
+
+    model.respond = respond
+    assert all(measured(model, rows)) and len(model.requests) == len(rows) + 1
 
 
 def test_only_endpoints_are_checked_and_they_can_be_trusted(model, rows):

@@ -33,7 +33,9 @@ class Asker:
         self.window = window
         self.recorder = recorder
         self._in_flight: dict[str, tuple[BriefRow, Request]] = {}
-        self._truncation = TruncationCheck(model) if model.capabilities.may_cut_prompts else None
+        self._truncation: TruncationCheck | None = None
+        if model.capabilities.may_cut_prompts:
+            self._truncation = TruncationCheck(model)
         self._rows_taken = 0
         self._failures_in_a_row = 0
         self._failing_since = 0.0

@@ -11,6 +11,7 @@ from functools import cached_property
 
 import msgspec
 
+from longneedle.core.errors import LongneedleError
 from longneedle.core.rows import BriefRow
 from longneedle.models.backend import Backend
 from longneedle.models.base import Reply, Request
@@ -47,6 +48,7 @@ class TruncationCheck:
     def __init__(self, model: Backend) -> None:
         self._model = model
         self._tasks: dict[tuple[str, str], _TaskEvidence] = {}
+        self._error: LongneedleError | None = None
 
     def checked(self, row: BriefRow, request: Request, ours: int | None, reply: Reply) -> Reply:
         """The reply, marked if its prompt was cut. `ours` is our own count of that prompt."""
@@ -90,12 +92,24 @@ class TruncationCheck:
         count = self._count_of_text(sample)
         if count is None:
             return size / len(text)
-        return max(count - template_tokens, 0) / len(sample)
+        tokens_per_character = (count - template_tokens) / len(sample)
+        if _WIDEST_TOKENIZER_RATIO * tokens_per_character * len(text) < size:
+            return 0
+        return tokens_per_character
 
     def _count_of_text(self, text: str) -> int | None:
         messages = [{"role": "user", "content": f"{_new_mark()}\n{text}"}]
-        [reply] = self._model.replies(iter([Request("calibration", messages, _CALIBRATION_ROOM)]))
+        [reply] = self._ask([Request("calibration", messages, _CALIBRATION_ROOM)])
         return reply.prompt_tokens or None
+
+    def _ask(self, requests: list[Request]) -> list[Reply]:
+        """An error that is raised here would lose the run's own replies that are in flight."""
+        if self._error is None:
+            try:
+                return list(self._model.replies(iter(requests)))
+            except LongneedleError as error:
+                self._error = error
+        return [Reply(request.id, "", "failed", str(self._error)) for request in requests]
 
     def _is_suspect(self, task: _TaskEvidence, request: Request, size: int, count: int) -> bool:
         length = len(request.text)
@@ -118,7 +132,7 @@ class TruncationCheck:
             _with_opening(request, "shorter", _new_mark()),
             _with_opening(request, "longer", _new_mark() + _ADDED_WORDS),
         ]
-        replies = {copy.id: copy for copy in self._model.replies(iter(copies))}
+        replies = {copy.id: copy for copy in self._ask(copies)}
         length = len(request.text)
         if any(copy.status == "too_long" for copy in replies.values()):
             task.longest_whole = length  # A server that refuses long prompts does not cut them.
