@@ -16,6 +16,7 @@ import longneedle
 from longneedle.authoring import GridSettings, Suite
 from longneedle.building.engines import make_engine
 from longneedle.models import Replicas, Transformers
+from longneedle.results.run_folder import RunFolder
 from longneedle.store import shards
 
 ray = pytest.importorskip("ray", reason="needs the ray extra")
@@ -135,9 +136,9 @@ def test_a_killed_run_of_replicas_goes_on_as_one_model(cluster, cli, tmp_path):
             assert process.poll() is None and time.monotonic() < deadline
             time.sleep(0.01)
         process.kill()
-    before = replies.read_text().splitlines()
+    before = list(RunFolder(replies.parent).each_reply())
     assert cli(*command, "--out", tmp_path / "killed").code == 0
-    assert replies.read_text().splitlines()[: len(before)] == before
+    assert list(RunFolder(replies.parent).each_reply())[: len(before)] == before
     assert cli(*command, "--out", tmp_path / "alone", "--batch-size", 1).code == 0
 
     def texts(folder):

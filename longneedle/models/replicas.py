@@ -6,7 +6,7 @@ import os
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import cycle, islice
 from typing import Any
 
 from longneedle.core.arguments import check_optional_count
@@ -125,18 +125,23 @@ class Replicas(Backend):
         log.warning(f"A replica has died, so its rows go to the {len(self._actors)} that remain.")
 
     def _start(self, replicas: int | None) -> None:
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
         ray = self._ray
         has_gpus = bool(ray.cluster_resources().get("GPU"))
         free_gpus = int(ray.available_resources().get("GPU", 0))
-        machines = sum(node["Alive"] for node in ray.nodes())
-        replicas = replicas or free_gpus or machines
+        machines = _working_machines(ray.nodes())
+        replicas = replicas or free_gpus or len(machines)
         if has_gpus and replicas > free_gpus:
             raise LongneedleError(
                 f"Each replica takes a GPU, and {free_gpus} are free. Lower `replicas=`."
             )
         # An actor that reserved CPUs could wait for ever, so `_load` shares them out instead.
-        actor_class = ray.remote(num_cpus=0, num_gpus=int(has_gpus), scheduling_strategy="SPREAD")
-        self._actors = [actor_class(Replica).remote() for _ in range(replicas)]
+        actor_class = ray.remote(num_cpus=0, num_gpus=int(has_gpus))(Replica)
+        for machine in islice(cycle(machines), replicas):
+            # Ray's own spreading is only a wish, so actors that reserve nothing are placed here.
+            place = None if has_gpus else NodeAffinitySchedulingStrategy(machine, soft=True)
+            self._actors.append(actor_class.options(scheduling_strategy=place).remote())
 
     def _load(self, model: str, options: Mapping[str, Any]) -> None:
         options = {**options, "name": options.get("name") or model}
@@ -162,6 +167,13 @@ class Replicas(Backend):
             return self._ray.get(references)
         except self._ray.exceptions.RayError as error:
             raise _failure(error) from None
+
+
+def _working_machines(nodes: list[dict[str, Any]]) -> list[str]:
+    """A cluster's head often declares no CPU, so that it gets no work."""
+    alive = [node for node in nodes if node["Alive"]]
+    with_cpus = [node for node in alive if node["Resources"].get("CPU")]
+    return [node["NodeID"] for node in with_cpus or alive]
 
 
 def _failure(error: Exception) -> LongneedleError:
