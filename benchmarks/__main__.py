@@ -18,6 +18,7 @@ SECTIONS = (
     "tokenizers",
     "verifying",
     "models",
+    "reuse",
 )
 
 

@@ -62,7 +62,7 @@ def _measure(case: Case) -> str:
                     rows,
                     plan.rows.schema,
                     path := Path(out, f"{number}.parquet"),
-                    plan.rows.rows_share_text,
+                    plan.rows.packing,
                 )
                 file_sha256(path)
 

@@ -54,7 +54,7 @@ def _rows(config: str, count: int) -> Any:
     return longneedle.generate("ruler", config, samples=count, tokenizer=MODEL, chat_template=True)
 
 
-def _timed(side: Side, dtype: str, batch_size: int, rows: Any) -> Timing:
+def timed(side: Side, dtype: str, batch_size: int, rows: Any) -> Timing:
     """Loading the model is not timed."""
     ask = side(dtype, batch_size)
     began = time.perf_counter()
@@ -65,8 +65,8 @@ def _timed(side: Side, dtype: str, batch_size: int, rows: Any) -> Timing:
 
 def _best_dtype(side: Side) -> str:
     rows = _rows(_TRIAL_CONFIG, 2)
-    _timed(side, DTYPES[0], 1, rows)  # The first call pays for imports and warming up.
-    return min(DTYPES, key=lambda dtype: _timed(side, dtype, 2, rows).seconds)
+    timed(side, DTYPES[0], 1, rows)  # The first call pays for imports and warming up.
+    return min(DTYPES, key=lambda dtype: timed(side, dtype, 2, rows).seconds)
 
 
 def run(data: Path) -> None:
@@ -77,7 +77,7 @@ def run(data: Path) -> None:
         timings: dict[Side, list[Timing]] = {ours: [], harness: []}
         for batch_size in (size for size in BATCH_SIZES if size <= count):
             for side, dtype in dtypes.items():
-                timing = _timed(side, dtype, batch_size, rows)
+                timing = timed(side, dtype, batch_size, rows)
                 timings[side].append(timing)
                 times = f"{timing.seconds / count:.2f} | {timing.cpu_seconds / count:.2f}"
                 print(f"| {config} | {side.__name__} | {dtype} | {batch_size} | {times} |")

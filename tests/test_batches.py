@@ -12,7 +12,7 @@ from tiny_models import (
 
 import longneedle
 from longneedle.models import Transformers
-from longneedle.models.checkpoint.lockstep import BATCHED_FAMILIES
+from longneedle.models.checkpoint.families import BATCHED_FAMILIES
 
 LENGTHS = [40, 44, 52, 47, 90, 41, 100, 55]
 DYNAMIC = {"rope_type": "dynamic", "factor": 8.0}

@@ -34,6 +34,12 @@ SIZES = {
     "pad_token_id": None,
 }
 
+_LAYERS_OF_BOTH_KINDS = {
+    "bamba": {"attn_layer_indices": [1, 3]},
+    "granitemoehybrid": {"layer_types": ["mamba", "attention"] * 2},
+    "lfm2": {"layer_types": ["conv", "full_attention"] * 2},
+}
+
 
 @cache
 def _vocabulary():
@@ -59,7 +65,7 @@ def new_model(model_type="llama", **settings):
     return transformers.AutoModelForCausalLM.from_config(config).eval()
 
 
-def smallest_of_family(model_type):
+def smallest_of_family(model_type, **more):
     """Each family's config has only some of these settings."""
     sizes = SIZES | {"hidden_size": 64, "head_dim": 32, "num_hidden_layers": 4, "depth": 1}
     sizes |= {"initializer_range": 0.3, "tie_word_embeddings": False, "sliding_window": 16}
@@ -67,6 +73,11 @@ def smallest_of_family(model_type):
     sizes |= dict.fromkeys(["num_experts", "n_routed_experts", "num_local_experts"], 4)
     sizes |= dict.fromkeys(["moe_intermediate_size", "shared_expert_intermediate_size"], 16)
     sizes |= {"num_experts_per_tok": 2, "n_group": 1, "topk_group": 1}
+    sizes |= {"mamba_n_heads": 4, "mamba_d_head": 32, "mamba_d_ssm": 128, "mamba_d_state": 8}
+    sizes |= {"mamba_chunk_size": 16, "mamba_num_heads": 8, "ssm_state_size": 8, "chunk_size": 16}
+    sizes |= dict.fromkeys(["linear_num_key_heads", "linear_num_value_heads"], 2)
+    sizes |= dict.fromkeys(["linear_key_head_dim", "linear_value_head_dim"], 8)
+    sizes |= more
     if model_type.endswith("_vl"):  # Their rope is cut into sections of fixed sizes.
         sizes |= {"hidden_size": 256, "head_dim": 128}
 
@@ -77,7 +88,7 @@ def smallest_of_family(model_type):
         return own
 
     default = transformers.AutoConfig.for_model(model_type)
-    settings = shrunk(default)
+    settings = shrunk(default) | _LAYERS_OF_BOTH_KINDS.get(model_type, {})
     loader = transformers.AutoModelForCausalLM
     if hasattr(default, "vision_config"):
         loader = transformers.AutoModelForImageTextToText
@@ -96,23 +107,79 @@ def save_text_model(folder, **settings):
 
 def save_vision_model(folder):
     """A model of SmolVLM's family, whose processor cuts a page into four tiles of four tokens."""
+    for part in _idefics3("idefics3"):
+        part.save_pretrained(folder)
+    return str(folder)
+
+
+def _idefics3(family):
     images = transformers.Idefics3ImageProcessor(
         size={"longest_edge": 64}, max_image_size={"longest_edge": 32}
     )
     processor = transformers.Idefics3Processor(
         images, new_tokenizer(chat_template=None), image_seq_len=4, chat_template=VISION_TEMPLATE
     )
-    vision = {"image_size": 32, "patch_size": 8, "num_hidden_layers": 1}
-    config = transformers.Idefics3Config(
-        text_config=SIZES | {"vocab_size": len(processor.tokenizer), "model_type": "llama"},
-        vision_config=SIZES | vision,
-        image_token_id=processor.tokenizer.convert_tokens_to_ids("<image>"),
-        pad_token_id=0,
+    settings = _vision_settings(processor.tokenizer)
+    config = transformers.AutoConfig.for_model(family, **settings, pad_token_id=0)
+    torch.manual_seed(0)
+    return transformers.AutoModelForImageTextToText.from_config(config), processor
+
+
+def _vision_settings(tokenizer):
+    return {
+        "text_config": SIZES | {"vocab_size": len(tokenizer), "model_type": "llama"},
+        "vision_config": SIZES | {"image_size": 32, "patch_size": 8, "num_hidden_layers": 1},
+        "image_token_id": tokenizer.convert_tokens_to_ids("<image>"),
+    }
+
+
+def _llava():
+    images = transformers.CLIPImageProcessor(size={"shortest_edge": 32}, crop_size=32)
+    processor = transformers.LlavaProcessor(
+        images,
+        new_tokenizer(chat_template=None),
+        patch_size=8,
+        vision_feature_select_strategy="default",
+        num_additional_image_tokens=1,
+        chat_template=VISION_TEMPLATE,
+    )
+    config = transformers.LlavaConfig(
+        **_vision_settings(processor.tokenizer), vision_feature_layer=-1
     )
     torch.manual_seed(0)
-    transformers.Idefics3ForConditionalGeneration(config).save_pretrained(folder)
-    processor.save_pretrained(folder)
-    return str(folder)
+    return transformers.LlavaForConditionalGeneration(config), processor
+
+
+class _QwenProcessor(transformers.Qwen2_5_VLProcessor):
+    """This one has no part for video, which would need torchvision."""
+
+    def check_argument_for_proper_class(self, name, argument):
+        pass
+
+
+def _qwen(family):
+    tokenizer = new_tokenizer(chat_template=None, extra_special_tokens={"image_token": "<image>"})
+    image_token = tokenizer.convert_tokens_to_ids("<image>")
+    model = smallest_of_family(
+        family,
+        out_hidden_size=256,
+        num_heads=2,
+        patch_size=14,
+        image_token_id=image_token,
+        deepstack_visual_indexes=[0],
+        num_hidden_layers=2,
+    )
+    images = transformers.Qwen2VLImageProcessor()
+    template = VISION_TEMPLATE.replace("<image>", "<image><end>")  # Pages must not touch.
+    return model, _QwenProcessor(images, tokenizer, chat_template=template)
+
+
+def vision_model_and_processor(family):
+    if family in ("idefics3", "smolvlm"):
+        return _idefics3(family)
+    if family == "llava":
+        return _llava()
+    return _qwen(family)
 
 
 def requests_of(lengths, room=12):
@@ -121,6 +188,21 @@ def requests_of(lengths, room=12):
     return [
         Request(str(number), [{"role": "user", "content": " ".join(words[number:][:length])}], room)
         for number, length in enumerate(lengths)
+    ]
+
+
+def questions_on(context, count, name="context", room=6):
+    questions = [request.text for request in requests_of(range(3, 3 + count))]
+    return [
+        Request(
+            f"{name}/{number}",
+            [{"role": "user", "content": f"{context} {question}?"}],
+            room,
+            context=context,
+            question=f" {question}?",
+            context_id=name,
+        )
+        for number, question in enumerate(questions)
     ]
 
 

@@ -28,6 +28,9 @@ from longneedle.scoring.aggregate import Curve, Summary, mean, points_by_length
 # A config's settings type, and the values that its name spells.
 ParsedName = tuple[type[msgspec.Struct], dict[str, Any]]
 _LENGTHS = ("1k", "2k", "4k", "8k", "16k", "32k", "64k", "128k")
+_MADE_FOR_ONE_QUESTION = (
+    "each context is made for one question, and needles for more would change the task"
+)
 
 
 class UpstreamForm(NamedTuple):
@@ -85,6 +88,7 @@ class Suite:
             from a glob of configs to their newest version's number.
         text_versions: With such a dict, the text version of each version. Later ones keep the last.
         drawn: Whether its rows always come with page images.
+        why_one_question: Why a task that lacks the setting `questions` cannot take it.
 
     Naming configs:
         configs: The listed names. The default is `<name>_<length>`, from 1k to 128k.
@@ -132,6 +136,7 @@ class Suite:
     versions: Sequence[Choices] | Mapping[str, int] = field(default_factory=dict)
     text_versions: Sequence[int] = (2,)
     drawn: bool = False
+    why_one_question: str = _MADE_FOR_ONE_QUESTION
 
     configs: Sequence[str] = ()
     parse: Callable[[str], ParsedName | None] | None = None

@@ -11,6 +11,7 @@ from longneedle.authoring.length_bases import Clues, LengthBasis
 from longneedle.authoring.setup import Setup
 from longneedle.core.columns import Columns, check_types
 from longneedle.core.errors import LongneedleError
+from longneedle.core.rows import SharedContext
 from longneedle.core.sampler import Sampler
 from longneedle.core.settings import Settings
 from longneedle.scoring.metric import Metric
@@ -81,6 +82,7 @@ class Task(ABC):
         splits: The number of rows in each split.
         row_bytes: A rough mean size, by which the shards are cut.
         rows_share_text: If not, the quickest compression does as well as any.
+        rows_a_context: How many rows share each context.
         columns: The `Columns` types that its rows add.
         columns_differ: Whether a row may leave out one of `columns`, which is then null.
         length_basis: What its length counts, or None if it has no budget.
@@ -92,6 +94,7 @@ class Task(ABC):
     splits: dict[str, int]
     row_bytes: int
     rows_share_text = True
+    rows_a_context = 1
     columns: Sequence[type[Columns]] = ()
     columns_differ = False
     length_basis: LengthBasis | None = None
@@ -127,7 +130,7 @@ CellT = TypeVar("CellT", bound=Cell)
 class GridTask(Task, Generic[CellT]):
     """A task with rows for each cell of a grid. Extend it with `row`.
 
-    More samples add rows at the end, and change none of the others.
+    More samples add rows, and change none of the others.
 
     Args:
         setup: The config's setup.
@@ -155,10 +158,46 @@ class GridTask(Task, Generic[CellT]):
     def row(self, cell: CellT, sample: int) -> Draft:
         """Make the row with this number in a cell. Draw only from `stream`."""
 
+    def share_contexts(self, questions: int) -> None:
+        """Declare that each run of so many samples of a cell has one context.
+
+        Those rows are stored together, and `row` must give each its `context_columns`.
+        """
+        self.rows_a_context = questions
+        if questions > 1:
+            self.columns = (*self.columns, SharedContext)
+            self.rows_share_text = True
+
+    def context_columns(self, name: str | int) -> list[Columns]:
+        """Give the columns that make the task's context of this `name` a row's cluster."""
+        if self.rows_a_context == 1:
+            return []
+        return [SharedContext(f"{self.task}-{name}")]
+
+    def cell_and_sample_at(self, index: int) -> tuple[int, int]:
+        """Give the number of the cell, and the sample, of the row at `index`."""
+        context, offset = divmod(index, self.rows_a_context * len(self.cells))
+        cell_number, question = divmod(offset, self._rows_on(context))
+        return cell_number, context * self.rows_a_context + question
+
+    def indices_on_context(self, cell_number: int, sample: int) -> list[int]:
+        """Give the index of each row that has the context of this one, its own included."""
+        context = sample // self.rows_a_context
+        rows = self._rows_on(context)
+        first = context * self.rows_a_context * len(self.cells) + cell_number * rows
+        return list(range(first, first + rows))
+
+    def _rows_on(self, context: int) -> int:
+        """A cell's last context has only the samples that are left."""
+        left = sum(self.splits.values()) // len(self.cells) - context * self.rows_a_context
+        if 0 < left < self.rows_a_context:
+            return left
+        return self.rows_a_context
+
     def drafts(self, split: str, start: int, stop: int) -> Iterator[Draft]:
         for index in range(start, stop):
-            sample, position = divmod(index, len(self.cells))
-            cell = self.cells[position]
+            cell_number, sample = self.cell_and_sample_at(index)
+            cell = self.cells[cell_number]
             draft = self.row(cell, sample)
             if not isinstance(draft, Draft):
                 raise LongneedleError(f"A row must be a Draft, not {type(draft).__name__}.")

@@ -16,6 +16,7 @@ from longneedle.render.faces import versions
 from longneedle.render.layout import Layout
 from longneedle.render.style import DrawingSettings
 from longneedle.scoring.metric import METRICS
+from longneedle.store.packing import Packing
 from longneedle.text.tokenizer import Tokenizer
 
 _BYTES_A_PAGE = 300_000
@@ -32,7 +33,7 @@ class TextRows:
         self.task = task
         self.splits = task.splits
         self.row_bytes = task.row_bytes
-        self.rows_share_text = task.rows_share_text
+        self.packing = self._packing()
         self._own: Schema = {}
         for kind in task.columns:
             self._own |= schema_of(kind)
@@ -47,6 +48,9 @@ class TextRows:
     def cells(self) -> Sequence[Cell]:
         """The cells of the task's grid. A task that has no grid has none."""
         return getattr(self.task, "cells", ())
+
+    def _packing(self) -> Packing:
+        return Packing.for_rows(self.row_bytes, self.task.rows_share_text, self.task.rows_a_context)
 
     def records(self, split: str, start: int, stop: int) -> Iterator[Record]:
         return (row.to_record() for row, _ in self._rows(split, start, stop))
@@ -133,6 +137,7 @@ class DrawnRows(TextRows):
                 _, layout = next(self._laid_out(split, index, index + 1))
                 pages.append(len(layout.heights))
         self.row_bytes += _BYTES_A_PAGE * sum(pages) // len(pages)
+        self.packing = self._packing()
 
     def _laid_out(self, split: str, start: int, stop: int) -> Iterator[tuple[Record, Layout]]:
         for row, draft in self._rows(split, start, stop):

@@ -178,6 +178,10 @@ def _recipe(
         settings_types.append(DrawingSettings)
     elif style_keys:
         raise LongneedleError(f"{style_keys[0]} is a setting of page images. Add `images=True`.")
+    if "questions" in options.settings and "questions" not in settings_type.__struct_fields__:
+        raise LongneedleError(
+            f"{config} does not take the setting questions: {suite.why_one_question}. Drop it."
+        )
     settings = parse_settings(settings_types, options.settings, suite.kilo)
     if images:
         settings = {**options.suggested_drawing, **settings}

@@ -9,6 +9,8 @@ _USUAL_KILO = 1000
 
 
 def cluster_of(row: BriefRow) -> str:
+    if row.extra.get("context_group"):
+        return f"{row.suite}/{row.value('context_group')}"
     suite = SUITES.find(row.suite)
     cluster = suite.cluster if suite else cluster_by_needles
     return f"{row.suite}/{cluster(row)}"

@@ -56,6 +56,7 @@ def model_of(args: Namespace, name: str, api_url: str | None) -> "Backend":
         "mode": args.mode,
         "extra": extra_fields(args),
         "stop": args.stop,
+        "prefix_cache": args.prefix_cache,
         "template_options": _typed_values(args.template_option, "--template-option"),
     }
     if api_url is None:

@@ -27,9 +27,10 @@ def run(args: Namespace) -> int:
             out=args.out,
             limit=args.limit,
             window=args.window,
+            price=args.price,
         )
         if args.dry_run:
-            _print_costs(job, args.price)
+            _print_costs(job)
             return 0
         return _exit_code(_run_and_print(job))
 
@@ -42,20 +43,20 @@ def evaluate(args: Namespace) -> int:
     with model_of(args, args.model, args.api_url) as model:
         options = recipe_options(args) | asking_options(args)
         options |= {"limit": args.limit, "window": args.window, "workers": args.workers}
+        options["price"] = args.price
         job = evaluation.build(model, options)
         if args.dry_run:
-            _print_costs(job, args.price)
+            _print_costs(job)
             return 0
         results = _run_and_print(job)
     print(f"Wrote {evaluation.write_report(job, results)}")
     return _exit_code(results)
 
 
-def _print_costs(job: "Job", prices: tuple[float, float] | None) -> None:
-    from longneedle.running.costs import Price, cost_lines
+def _print_costs(job: "Job") -> None:
+    from longneedle.running.costs import cost_lines
 
-    price = Price(*prices) if prices else None
-    for line in cost_lines(job, price):
+    for line in cost_lines(job):
         print(with_flags(line))
 
 
@@ -89,6 +90,7 @@ def score(args: Namespace) -> None:
     from longneedle.results.datasets import open_dataset
     from longneedle.results.joined_folders import find_run_folder
     from longneedle.results.score import score_as_results
+    from longneedle.results.usage import price_of
 
     dataset = open_dataset(args.dataset)
     configs = list(args.configs)
@@ -100,6 +102,7 @@ def score(args: Namespace) -> None:
         folders.insert(0, configs.pop())
     predictions = [*folders, args.predictions] if folders else args.predictions
     results = score_as_results(dataset, configs, predictions, args.exclude or ())
+    results = results.priced(price_of(args.price))
     if args.json:
         print_json(results.summary)
     else:
@@ -117,6 +120,7 @@ def report(args: Namespace) -> None:
         plots=args.plots,
         plot_format=args.plot_format,
         tables=args.tables,
+        price=args.price,
     )
     print(f"Wrote {args.out}")
 

@@ -114,11 +114,16 @@ def _window(text: str) -> int:
         raise argparse.ArgumentTypeError(message) from None
 
 
-def _price(text: str) -> tuple[float, float]:
-    if not re.fullmatch(r"[0-9]*\.?[0-9]+(,[0-9]*\.?[0-9]+)?", text):
-        raise argparse.ArgumentTypeError(f"{text!r} must be like 1.25 or 1.25,10")
-    prices = list(map(float, text.split(",")))
-    return prices[0], prices[-1]
+def _prices(text: str) -> list[float]:
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+(,[0-9]*\.?[0-9]+){0,2}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} must be like 1.25, 1.25,10 or 1.25,10,0.125")
+    return list(map(float, text.split(",")))
+
+
+def add_price(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--price", type=_prices, metavar="IN[,OUT[,CACHED]]", help="of a million tokens"
+    )
 
 
 def _stop_string(text: str) -> str:
@@ -166,6 +171,12 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         "--trust-prompts", action="store_true", help="do not check whether a server cuts prompts"
     )
     parser.add_argument(
+        "--no-prefix-cache",
+        dest="prefix_cache",
+        action="store_false",
+        help="ask rows in their stored order, and reuse no text that they share",
+    )
+    parser.add_argument(
         "--window", type=_window, metavar="N", help="skip rows that need more; 1k is 1,024"
     )
     parser.add_argument(
@@ -177,9 +188,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--timeout", type=count, default=600, metavar="S", help="default: 600")
     parser.add_argument("--dry-run", action="store_true", help="only count what would be sent")
-    parser.add_argument(
-        "--price", type=_price, metavar="IN[,OUT]", help="of a million tokens, for --dry-run"
-    )
+    add_price(parser)
 
 
 def add_search(parser: argparse.ArgumentParser) -> None:

@@ -174,6 +174,7 @@ def _add_score(commands: Commands) -> None:
     command.add_argument("predictions", metavar="PREDICTIONS", help="JSONL, CSV or run folders")
     command.add_argument("--json", action="store_true", help="print JSON")
     command.add_argument("--exclude", metavar="FILE", help="ids to leave out, one a line")
+    flags.add_price(command)
     flags.add_encoding(command)
 
 
@@ -185,6 +186,7 @@ def _add_report(commands: Commands) -> None:
     command.add_argument("--plots", type=Path, metavar="DIR", help="save the plots here too")
     command.add_argument("--plot-format", choices=["png", "svg"], default="png")
     command.add_argument("--tables", type=Path, metavar="DIR", help="save the tables here as CSV")
+    flags.add_price(command)
     flags.add_encoding(command)
 
 

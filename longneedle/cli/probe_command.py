@@ -54,6 +54,7 @@ def _prepare(args: Namespace) -> "ProbeJob":
     models = [as_probed_backend(model, batch_size=None) for model in models]
     options = {option.name: getattr(args, option.name) for option in fields(SearchOptions)}
     options |= asking_options(args) | recipe_options(args)
+    options["price"] = args.price
     return prepare_probe(models, args.suite, options, args.out)
 
 
@@ -70,7 +71,7 @@ def _exit_code(found: AnyFindings, has_failures: bool) -> int:
 
 
 def _print_costs(job: "ProbeJob", args: Namespace) -> None:
-    from longneedle.running.costs import Price
+    from longneedle.results.usage import money
 
     costs = job.costs()._asdict()
     if args.json:
@@ -78,8 +79,11 @@ def _print_costs(job: "ProbeJob", args: Namespace) -> None:
         return
     for case, tokens in costs.items():
         line = f"{case}: {tokens:,} prompt tokens"
-        if args.price:
-            line += f", which cost {Price(*args.price).of(tokens):,.2f}"
+        cached_tokens = tokens - tokens // job.draws.questions
+        if cached_tokens:
+            line += f" (about {cached_tokens:,} can be cached)"
+        if job.price:
+            line += f", which cost {money(job.price.of(tokens, cached_tokens))}"
         print(line)
     print(
         "Both are simulated; the worst has every score on the bar. Only --budget is a hard limit."
@@ -95,7 +99,11 @@ def _finding_lines(found: AnyFindings) -> Iterator[str]:
         yield f"{found.text}, with 95% confidence"
     yield f"tasks: {', '.join(found.tasks)}"
     yield f"window: {_window_text(found.window)}"
-    yield f"sent: {found.prompt_tokens:,} prompt tokens"
+    sent = f"sent: {found.prompt_tokens:,} prompt tokens"
+    if found.cached_tokens:
+        uncached = found.prompt_tokens - found.cached_tokens
+        sent += f", of which {found.cached_tokens:,} were cached and {uncached:,} were not"
+    yield sent
 
 
 def _length_lines(found: LengthFindings) -> Iterator[str]:

@@ -27,6 +27,7 @@ def _lines(run: ScoredRun) -> Iterator[str]:
         yield from _summary_lines(summary)
     yield ""
     yield from run.notes()
+    yield f"usage: {run.usage.in_words(run.price)}"
     yield f"signature: {run.signature()}"
 
 

@@ -56,6 +56,12 @@ class Transcript(Columns, frozen=True):
     segments: Segments | None = None
 
 
+class SharedContext(Columns, frozen=True):
+    """The column `context_group`. It is equal for rows that `questions` puts on one context."""
+
+    context_group: str
+
+
 class GoldReply(Columns, frozen=True):
     """The column `completion`, which holds the gold reply in the train split."""
 

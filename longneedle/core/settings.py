@@ -14,6 +14,7 @@ from longneedle.core.limits import MAX_NEEDLES, MAX_TOKENS
 Length = Annotated[int, Meta(ge=1, le=MAX_TOKENS)]
 Lengths = Annotated[list[Length], Meta(min_length=1, max_length=1000)]
 NeedleCount = Annotated[int, Meta(ge=1, le=MAX_NEEDLES)]
+QuestionCount = Annotated[int, Meta(ge=1, le=1000)]
 _Percent = Annotated[float, Meta(ge=0, le=100)]
 Percents = Annotated[list[_Percent], Meta(min_length=1, max_length=1000)]
 LanguageCode = Annotated[str, Meta(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})?\Z")]

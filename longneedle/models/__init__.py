@@ -1,9 +1,10 @@
-"""What `run` can ask: a function, a `transformers` model, an endpoint, or your own `Model`."""
+"""What `run` asks: a function, a `transformers` model, an endpoint, or a system of your own."""
 
 from longneedle.models.backend import Backend, Capabilities
 from longneedle.models.base import Model, Reply, Request
 from longneedle.models.function import Function
 from longneedle.models.openai import OpenAI
+from longneedle.models.reader import Reader
 from longneedle.models.replicas import Replicas
 from longneedle.models.transformers import Transformers
 
@@ -13,6 +14,7 @@ __all__ = [
     "Function",
     "Model",
     "OpenAI",
+    "Reader",
     "Replicas",
     "Reply",
     "Request",

@@ -38,10 +38,10 @@ def as_backend(model: ModelLike, batch_size: int | None = None) -> Backend:
 
 
 def as_probed_backend(model: ModelLike, batch_size: int | None) -> Backend:
-    """A probe chooses each row from the replies so far, so it batches only when asked to."""
+    """A probe chooses each row from the replies so far, so it fills no batch unasked."""
     backend = as_backend(model, batch_size)
     if isinstance(backend, Transformers) and backend.batch_size is None:
-        return backend._with_batch_size(1)
+        return backend._batching_only_one_context()
     return backend
 
 

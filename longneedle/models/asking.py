@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from longneedle.core.arguments import check_optional_count
-from longneedle.core.rows import BriefRow, Message, Row
+from longneedle.core.rows import BriefRow, Message, Row, Transcript
 from longneedle.models.base import Request
 from longneedle.render.drawn_rows import PageText, content_of, drawing_of, pages_of
 
@@ -81,6 +81,7 @@ class Asking(msgspec.Struct, frozen=True, kw_only=True):
             context=context,
             question=question,
             context_id=_context_id(context, pages),
+            turns=_turns(row),
         )
 
 
@@ -121,6 +122,25 @@ def _context_and_question(row: Row) -> tuple[str, str]:
     before = [*texts[: span.message], holder[: span.end]]
     after = [holder[span.end :], *texts[span.message + 1 :]]
     return "\n\n".join(before), "\n\n".join(after)
+
+
+def _turns(row: Row) -> list[dict[str, str]]:
+    if row.context_span is None:
+        return [{"role": turn["role"], "content": turn["content"]} for turn in row.messages[:-1]]
+    segments = row.columns(Transcript).segments
+    if segments is None:
+        return []
+    _, context, _ = row.split_context()
+    turns = []
+    date = ""
+    for speaker, start, end in zip(segments.speaker, segments.start, segments.end, strict=True):
+        line = context[start:end]
+        if speaker is None:
+            date = line
+        else:
+            content = line.removeprefix(f"{speaker}: ")
+            turns.append({"role": speaker, "content": content, "date": date})
+    return turns
 
 
 def _context_id(context: str, pages: Sequence[bytes]) -> str:

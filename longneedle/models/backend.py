@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from longneedle.models.base import Reply, Request, cannot_carry_images
 from longneedle.render.visual_tokens import PageCounting
 
 BackendT = TypeVar("BackendT", bound="Backend")
+PrefixCaching = Literal["none", "last prompt", "many prompts"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +27,9 @@ class Capabilities:
         template_options: The options that are passed to that template.
         page_counting: The processor that tells how many tokens it makes of a page.
         ignored_decoding: The checkpoint's own settings that would change a greedy reply.
+        prefix_caching: What it may remember, which decides the order of asking. With "last prompt",
+            rows that begin alike follow each other. With "many prompts", other rows are asked
+            while the first of them is in flight. With "none", rows keep their stored order.
     """
 
     window: int | None = None
@@ -37,6 +41,7 @@ class Capabilities:
     template_options: Mapping[str, Any] = field(default_factory=dict)
     page_counting: PageCounting | None = None
     ignored_decoding: Mapping[str, Any] = field(default_factory=dict)
+    prefix_caching: PrefixCaching = "last prompt"
 
 
 class Adaptation(NamedTuple):

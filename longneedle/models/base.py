@@ -24,6 +24,10 @@ class Request(msgspec.Struct, frozen=True):
             but the last.
         question: The rest of the prompt.
         context_id: A name that is equal for two requests with the same context and pages.
+        turns: If the context is a conversation, its turns: each has a `role` and a `content`, and
+            a `date` where the conversation has dates.
+        follows: The id of a request in flight that begins alike. A server reads the shared text
+            only once if this one is sent after that one's reply.
     """
 
     id: str
@@ -34,6 +38,8 @@ class Request(msgspec.Struct, frozen=True):
     context: str = ""
     question: str = ""
     context_id: str = ""
+    turns: Sequence[Mapping[str, str]] = ()
+    follows: str = ""
 
     @property
     def has_images(self) -> bool:
@@ -102,6 +108,7 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
         status: How the request ended. docs/evaluating.md lists the statuses.
         detail: Why there is no answer, in words for people.
         prompt_tokens: The prompt's length, as the model's side counted it.
+        cached_tokens: How many of those it had read before, and did not read again.
         completion_tokens: The reply's length, as the model's side counted it.
         reasoning: The model's reasoning, where it came apart from the reply.
         seconds: How long the request took.
@@ -125,6 +132,7 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     timed_out: bool = False
     advice: str = ""
     prompt_cut: bool = False
+    cached_tokens: int | None = None
 
     @property
     def is_final(self) -> bool:

@@ -2,8 +2,6 @@
 
 import inspect
 import io
-import pprint
-import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -12,16 +10,15 @@ from typing import Any
 
 from longneedle.core.arguments import check_count, check_optional_count
 from longneedle.core.errors import LongneedleError, require
-from longneedle.core.hashing import sha256
 from longneedle.models.backend import Backend, Capabilities
 from longneedle.models.background import concurrently, start
 from longneedle.models.base import Reply, Request
+from longneedle.models.callables import checksum_of_arguments, is_async, name_of, parameters_of
 
 # A function that names one of these fields of a request is given it as a keyword.
 _ALWAYS_GIVEN = ("max_new_tokens", "answer_prefix")
 # Release 0.2 did not give these, so a function that has its own value for one keeps it.
 _GIVEN_IF_UNSET = ("id", "context", "question")
-_MEMORY_ADDRESS = re.compile(" at 0x[0-9A-Fa-f]+")
 
 
 class Function(Backend):
@@ -48,17 +45,14 @@ class Function(Backend):
     ) -> None:
         check_optional_count("batch_size", batch_size)
         check_count("concurrency", concurrency)
-        inner = function
-        while isinstance(inner, partial):
-            inner = inner.func
         self._function = function
-        self._name = name or getattr(inner, "__name__", type(inner).__name__)
+        self._name = name or name_of(function)
         self._identity = {"model": self._name, "backend": "function"}
         if name is None and isinstance(function, partial):
-            self._identity["arguments"] = _checksum_of_arguments(function)
+            self._identity["arguments"] = checksum_of_arguments(function)
         self._batch_size = batch_size
         self._concurrency = concurrency
-        self._is_async = _is_async(inner)
+        self._is_async = is_async(function)
         self._keywords = _request_fields_named_by(function)
 
     @property
@@ -110,25 +104,10 @@ class Function(Backend):
         return replies
 
 
-def _is_async(function: Callable[..., Any]) -> bool:
-    call_method = type(function).__call__
-    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(call_method)
-
-
-def _checksum_of_arguments(function: "partial[Any]") -> str:
-    """Only a checksum is recorded, since an argument may be a key or a long text."""
-    # The narrowest width makes `pformat` sort sets too, whose own order differs between processes.
-    text = pprint.pformat((function.args, function.keywords), width=1)
-    return sha256(_MEMORY_ADDRESS.sub("", text).encode(errors="replace"))[:16]
-
-
 def _request_fields_named_by(function: Callable[..., Any]) -> list[str]:
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except ValueError:  # A built-in function may have no signature.
-        return []
     names = []
-    for parameter in parameters[1:]:  # The first parameter takes the messages, whatever its name.
+    # The first parameter takes the messages, whatever its name.
+    for parameter in parameters_of(function)[1:]:
         is_unset = any(parameter.default is blank for blank in (parameter.empty, None, ""))
         if parameter.name in _ALWAYS_GIVEN or (parameter.name in _GIVEN_IF_UNSET and is_unset):
             names.append(parameter.name)

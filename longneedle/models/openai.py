@@ -46,6 +46,7 @@ class OpenAI(Backend):
         template_options: Keywords for the server's chat template.
         stop: Texts at which a reply ends.
         trust_prompts: Do not check whether the server cuts prompts, as for a retrieval system.
+        prefix_cache: Send rows that begin alike after the first of them, to hit the server's cache.
         stream: Whether to stream replies, for gateways that cut silent requests.
         concurrency: How many requests are in flight at a time.
         retries: How often a failed request is sent again.
@@ -66,6 +67,7 @@ class OpenAI(Backend):
         template_options: Mapping[str, Any] | None = None,
         stop: str | Sequence[str] = (),
         trust_prompts: bool = False,
+        prefix_cache: bool = True,
         stream: bool = False,
         concurrency: int = 8,
         retries: int = 4,
@@ -85,6 +87,7 @@ class OpenAI(Backend):
         if stop:
             self._extra["stop"] = checked_stop_strings(stop)
         self._trust_prompts = trust_prompts
+        self._prefix_cache = prefix_cache
         self._stream = stream
         self._concurrency = concurrency
         self._retries = max(retries, 0)
@@ -104,6 +107,7 @@ class OpenAI(Backend):
             may_cut_prompts=not self._trust_prompts,
             chat=self._mode == "chat",
             template_options=self._extra.get("chat_template_kwargs") or {},
+            prefix_caching="many prompts" if self._prefix_cache else "none",
         )
 
     @property
@@ -139,11 +143,13 @@ class OpenAI(Backend):
         traffic = Traffic(self._host, self._concurrency)
 
         async def ask(batch: list[Request]) -> list[Reply]:
-            try:
-                return [await self._ask(client, traffic, batch[0])]
-            except LongneedleError as error:
-                traffic.stop(error)
-                raise
+            [request] = batch
+            async with traffic.turn_of(request):
+                try:
+                    return [await self._ask(client, traffic, request)]
+                except LongneedleError as error:
+                    traffic.stop(error)
+                    raise
 
         try:
             yield from concurrently(ask, requests, self._concurrency)

@@ -31,7 +31,8 @@ class Replica:
         self._model.check(request)
 
     def replies(self, requests: list[Request]) -> Iterator[Reply]:
-        yield from self._model.replies(iter(requests))
+        # The next share may go on with this one's context, and nothing trains a replica meanwhile.
+        yield from self._model._replies_keeping_the_cache(iter(requests))
 
     def _plain_tokenizer(self) -> SimpleNamespace:
         """What a build needs of the tokenizer. The caller may not have the code of its class."""

@@ -8,6 +8,7 @@ import time
 from collections.abc import AsyncIterator
 
 from longneedle.core.errors import LongneedleError
+from longneedle.models.base import Request
 from longneedle.models.server_errors import Fault
 
 log = logging.getLogger("longneedle")
@@ -35,6 +36,21 @@ class Traffic:
         self._announced_until = 0.0
         self._error: LongneedleError | None = None
         self._stopped = asyncio.Event()
+        self._endings: dict[str, asyncio.Event] = {}  # Of the requests in flight, by their id.
+
+    @contextlib.asynccontextmanager
+    async def turn_of(self, request: Request) -> AsyncIterator[None]:
+        """Wait for the request that this one follows, so that the server has cached its text."""
+        leader_ended = self._endings.get(request.follows)
+        ended = asyncio.Event()
+        self._endings[request.id] = ended
+        try:
+            if leader_ended:
+                await leader_ended.wait()
+            yield
+        finally:
+            self._endings.pop(request.id, None)
+            ended.set()
 
     @contextlib.asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:

@@ -12,12 +12,13 @@ import msgspec
 from longneedle.core.arguments import check_optional_count
 from longneedle.models.backend import Backend, Capabilities
 from longneedle.models.base import Reply, Request
-from longneedle.models.checkpoint.batches import Batches
+from longneedle.models.checkpoint.answering import Answering
+from longneedle.models.checkpoint.batches import DEFAULT_ROWS, Batches
 from longneedle.models.checkpoint.decoding import Decoding, checked_choices
-from longneedle.models.checkpoint.generating import Generation, generate_alone
+from longneedle.models.checkpoint.families import why_no_reuse
 from longneedle.models.checkpoint.loading import load_checkpoint
-from longneedle.models.checkpoint.lockstep import Lockstep, why_no_lockstep
-from longneedle.models.checkpoint.prompts import Prompt, Prompter
+from longneedle.models.checkpoint.prefix_cache import NoReuse, prefix_cache_for
+from longneedle.models.checkpoint.prompts import Prompter
 from longneedle.models.checkpoint.weights import checksum_of_weights
 from longneedle.models.checkpoint.window import window_of
 from longneedle.render.visual_tokens import PageCounting
@@ -47,6 +48,7 @@ class Transformers(Backend):
     Args:
         model: A Hub id, a folder or a loaded model.
         tokenizer: A Hub id, a folder, a tokenizer or a processor. The default is the model's own.
+        prefix_cache: Keep the last prompt's cache, and read only what the next one adds to it.
         name: What results and run folders call it. The default is where it was loaded from.
         mode: With "completion", or with a tokenizer that has no chat template, the model
             continues from the row's `answer_prefix`.
@@ -70,6 +72,7 @@ class Transformers(Backend):
         model: Any,
         tokenizer: Any = None,
         *,
+        prefix_cache: bool = True,
         name: str | None = None,
         mode: str = "chat",
         window: int | None = None,
@@ -96,7 +99,8 @@ class Transformers(Backend):
         self.chat = self._prompter.chat
         self.window = window or window_of(self.model.config)
         self.batch_size = batch_size
-        self._batches = self._new_batches()
+        self._reuses_prefixes = prefix_cache
+        self._answering = self._new_answering(batch_size)
 
     @property
     def identity(self) -> Mapping[str, Any]:
@@ -125,88 +129,52 @@ class Transformers(Backend):
             template_options=self._template_options,
             page_counting=self._page_counting(),
             ignored_decoding=self._decoding.ignored_settings,
+            prefix_caching="last prompt" if self._reuses_prefixes else "none",
         )
 
     def check(self, request: Request) -> None:
         self._prompter.encode(request)
-        reason = self._why_alone(request)
+        reason = self._answering.why_alone(request)
         if reason and (self.batch_size or 1) > 1:
             log.warning(f"Rows like {request.id} go one at a time, since {reason}.")
 
     def replies(self, requests: Iterator[Request]) -> Iterator[Reply]:
-        batches = self._batches
-        batches.waiting.clear()  # An earlier call may have been cut short.
+        try:
+            yield from self._replies_keeping_the_cache(requests)
+        finally:  # The weights may be trained before the next call.
+            self._answering.prefix_cache.forget()
+
+    def _replies_keeping_the_cache(self, requests: Iterator[Request]) -> Iterator[Reply]:
         with _evaluating(self.model), self._decoding.in_force():
-            for request in requests:
-                prompt = self._prompter.encode(request)
-                if self.window and prompt.size + prompt.room > self.window:
-                    yield _over_the_window(prompt, self.window)
-                elif self._why_alone(request):
-                    yield self._reply_alone(prompt)
-                else:
-                    batches.waiting.append(prompt)
-                while batches.is_ready():
-                    yield from self._replies_to_next_batch(batches)
-            while batches.waiting:
-                yield from self._replies_to_next_batch(batches)
+            yield from self._answering.replies(requests, self.window)
 
     def _with_batch_size(self, batch_size: int) -> "Transformers":
         check_optional_count("batch_size", batch_size)
         twin = copy.copy(self)
         twin.batch_size = batch_size
-        twin._batches = twin._new_batches()
+        twin._answering = twin._new_answering(batch_size)
         return twin
 
-    def _new_batches(self) -> Batches:
-        return Batches(self.batch_size, on_cpu=self.model.device.type == "cpu")
+    def _batching_only_one_context(self) -> "Transformers":
+        twin = copy.copy(self)
+        twin._answering = twin._new_answering(batch_size=1)
+        return twin
+
+    def _new_answering(self, batch_size: int | None) -> Answering:
+        prefix_cache = NoReuse()
+        if self._reuses_prefixes:
+            reason = why_no_reuse(self.model, self._decoding)
+            prefix_cache = prefix_cache_for(self.model, self._prompter, reason)
+        batches = Batches(batch_size, on_cpu=self.model.device.type == "cpu")
+        most_questions = self.batch_size or DEFAULT_ROWS
+        return Answering(
+            self.model, self._prompter, self._decoding, prefix_cache, batches, most_questions
+        )
 
     def _page_counting(self) -> PageCounting | None:
         if not self._checkpoint.processor_name:
             return None
         return PageCounting(self._checkpoint.processor_name, self._processor_options)
-
-    def _why_alone(self, request: Request) -> str | None:
-        if request.has_images:
-            return "they have pages"
-        return why_no_lockstep(self.model, self._decoding)
-
-    def _replies_to_next_batch(self, batches: Batches) -> Iterator[Reply]:
-        batch = batches.take()
-        if len(batch) == 1:
-            yield self._reply_alone(batch[0])
-            return
-        unfinished = list(batch)
-        try:
-            for generation in Lockstep(self.model, self._decoding).generate(batch):
-                unfinished.remove(generation.prompt)
-                yield self._reply(generation)
-        except (RuntimeError, MemoryError) as error:
-            if not _is_out_of_memory(error):
-                raise
-            log.warning(f"Memory ran out on a batch of {len(batch)}, so batches are halved.")
-            batches.halve(batch, unfinished)
-
-    def _reply_alone(self, prompt: Prompt) -> Reply:
-        try:
-            return self._reply(generate_alone(self.model, self._decoding, prompt))
-        except (RuntimeError, MemoryError) as error:
-            if not _is_out_of_memory(error):
-                raise
-            detail = f"out of memory at {prompt.size:,} tokens"
-            return Reply(prompt.request.id, "", "too_long", detail, prompt.size)
-
-    def _reply(self, generation: Generation) -> Reply:
-        prompt = generation.prompt
-        text, reasoning = self._decoding.texts(prompt.text, generation.tokens)
-        return Reply(
-            id=prompt.request.id,
-            prediction=text,
-            status=self._decoding.status(generation.tokens),
-            prompt_tokens=prompt.size,
-            completion_tokens=len(generation.tokens),
-            reasoning=reasoning,
-            seconds=round(generation.seconds, 3),
-        )
 
 
 @contextlib.contextmanager
@@ -219,16 +187,3 @@ def _evaluating(model: Any) -> Iterator[None]:
     finally:
         for module, training in was_training.items():
             module.training = training
-
-
-def _over_the_window(prompt: Prompt, window: int) -> Reply:
-    needed = f"{prompt.size:,} tokens and {prompt.room:,} for the reply"
-    detail = f"{needed} are over the window of {window:,}"
-    return Reply(prompt.request.id, "", "too_long", detail, prompt.size, window=window)
-
-
-def _is_out_of_memory(error: BaseException) -> bool:
-    """Only CUDA's error has a class of its own. The CPU's and Apple's are known by their words."""
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
-        return True
-    return "out of memory" in str(error) or "can't allocate memory" in str(error)

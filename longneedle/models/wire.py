@@ -91,9 +91,20 @@ class _Choice(msgspec.Struct):
     error: Any = None
 
 
+class _PromptDetails(msgspec.Struct):
+    cached_tokens: int | None = None
+
+
 class _Usage(msgspec.Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    prompt_tokens_details: _PromptDetails | None = None
+
+    @property
+    def cached_tokens(self) -> int | None:
+        if self.prompt_tokens_details is None:
+            return None
+        return self.prompt_tokens_details.cached_tokens
 
 
 class _Body(msgspec.Struct):
@@ -156,6 +167,7 @@ class Completion:
             id=row_id,
             prediction="".join(self.text),
             prompt_tokens=self.usage.prompt_tokens,
+            cached_tokens=self.usage.cached_tokens,
             completion_tokens=self.usage.completion_tokens,
             reasoning="".join(self.reasoning),
         )

@@ -22,6 +22,7 @@ Outcome = Literal["passes", "fails", "unanswered"]
 _PRIOR_ROUNDS = 5  # A stratum's mean is shrunk to the overall mean by this many imagined rounds.
 _PRIOR_ROWS = 26  # The variance is shrunk to `_PRIOR_VARIANCE` by this many imagined rows.
 _PRIOR_VARIANCE = 0.11
+_PRIOR_CORRELATION = 0.1  # Between the scores of two rows on one context.
 # A gambler expects an edge of at least this many tolerances. It is under 2, so that a mean right
 # at the bar ends the test too.
 _LEAST_EDGE = 1.75
@@ -57,6 +58,8 @@ class SequentialTest:
 
     Strata may differ in their means: the stake is fixed for a round, so by the inequality of
     arithmetic and geometric means a round pays no more than one of equal strata would.
+
+    Rows on one context are not independent, so together they are one value: their mean.
     """
 
     def __init__(
@@ -68,6 +71,7 @@ class SequentialTest:
         risk_of_passing: float,
         risk_of_failing: float,
         lowest: float,
+        questions: int = 1,
     ) -> None:
         self._bar = bar
         self._tolerance = tolerance
@@ -76,8 +80,12 @@ class SequentialTest:
         self._sums = np.zeros(strata)
         self._counts = np.zeros(strata)
         self._squared_errors = 0.0
+        design_effect = 1 + (questions - 1) * _PRIOR_CORRELATION
+        self._prior_variance = _PRIOR_VARIANCE * design_effect / questions
+        self._answered_shares = 0.0  # The sum, over the contexts, of the share that was answered.
         self.rounds = 0
-        self.answered = 0
+        self.answered = 0  # This counts values, each of which may be of several rows.
+        self.answered_rows = 0
         self.outcome: Outcome | None = None
 
     @property
@@ -91,9 +99,23 @@ class SequentialTest:
         """Whether the mean so far is above the bar."""
         return self.mean > self._bar + _ROUNDING
 
-    def add_round(self, round_: Sequence[float | None]) -> None:
-        """None stands for a row that was not answered. Nothing is bet on it."""
-        values = np.array(round_, dtype=float)
+    def add_round(
+        self, scores: Sequence[float | None], context_sizes: Sequence[int] | None = None
+    ) -> None:
+        """None stands for a row that was not answered. Nothing is bet on it.
+
+        The scores come context by context. By default, each row has a context of its own.
+        """
+        row_values = np.array(scores, dtype=float)
+        sizes = np.array(context_sizes or [1] * len(scores))
+        starts = np.cumsum(sizes) - sizes
+        answers = np.add.reduceat(~np.isnan(row_values), starts, dtype=int)
+        totals = np.add.reduceat(np.nan_to_num(row_values), starts)
+        self.answered_rows += int(answers.sum())
+        self._answered_shares += float((answers / sizes).sum())
+        self._add_values(totals / np.where(answers, answers, np.nan))
+
+    def _add_values(self, values: Floats) -> None:
         is_answered = ~np.isnan(values)
         expected = (self._sums + _PRIOR_ROUNDS * self.mean) / (self._counts + _PRIOR_ROUNDS)
         self._place_bets(values, is_answered, expected)
@@ -112,7 +134,7 @@ class SequentialTest:
         # variance, and leaves a round's expected mean unchanged.
         offsets = expected - expected.mean()
         adjusted = (values - offsets)[is_answered]
-        prior_errors = _PRIOR_ROWS * _PRIOR_VARIANCE
+        prior_errors = _PRIOR_ROWS * self._prior_variance
         variance = (self._squared_errors + prior_errors) / (self.answered + _PRIOR_ROWS)
         two_standard_errors = 2 * math.sqrt(variance / (self.answered + 1))
         for gambler in (self._for_passing, self._for_failing):
@@ -122,8 +144,8 @@ class SequentialTest:
 
     def _outcome(self) -> Outcome | None:
         asked = self.rounds * len(self._sums)
-        if not enough_answered(self.answered, asked):
-            shortfall = LEAST_ANSWERED * asked - self.answered
+        if not enough_answered(self._answered_shares, asked):
+            shortfall = LEAST_ANSWERED * asked - self._answered_shares
             standard_error = math.sqrt(asked * LEAST_ANSWERED * (1 - LEAST_ANSWERED))
             is_clear = shortfall > _STANDARD_ERRORS_BEYOND_CHANCE * standard_error
             if is_clear or asked >= _ROWS_TO_GIVE_UP:

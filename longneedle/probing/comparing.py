@@ -5,7 +5,7 @@ from itertools import chain
 
 from longneedle.core.progress import progress_bar
 from longneedle.probing.betting import paired_differences
-from longneedle.probing.draws import Draw
+from longneedle.probing.draws import Round
 from longneedle.probing.ledger import Ledger
 from longneedle.probing.search import comparison_test
 from longneedle.results.findings import ComparisonFindings, Spending, Stopped
@@ -23,7 +23,7 @@ class ComparisonProbe:
         self._budget = first.budget
         self._length = length
         self._tolerance = tolerance
-        self._test = comparison_test(first.draws.strata, tolerance)
+        self._test = comparison_test(first.draws.strata, tolerance, first.draws.questions)
 
     def run(self) -> None:
         for ledger in self._ledgers:
@@ -33,35 +33,41 @@ class ComparisonProbe:
             self._save(has_ended)
             with progress_bar("probe", None) as bar:
                 while not self._test.outcome and not self._budget.ran_out:
-                    answered_before = self._test.answered
+                    answered_before = self._test.answered_rows
                     self._take_in(self._ask_a_batch())
                     bar.set_postfix_str(f"{100 * self._test.mean:+.1f} points", refresh=False)
-                    bar.update(self._test.answered - answered_before)
+                    bar.update(self._test.answered_rows - answered_before)
             has_ended = True
         finally:
             self._save(has_ended)
 
-    def _ask_a_batch(self) -> list[list[Draw]]:
+    def _ask_a_batch(self) -> list[Round]:
         done = self._test.rounds
         last = math.ceil((1 + _BATCH_SHARE) * done)
         rounds = [self._draws.round(self._length, number) for number in range(done, last + 1)]
         for ledger in self._ledgers:
-            ledger.ask(chain.from_iterable(rounds))
+            ledger.ask(chain.from_iterable(map(ledger.in_order, rounds)))
         return rounds
 
-    def _take_in(self, rounds: list[list[Draw]]) -> None:
-        for draws in rounds:
-            first_scores = self._first.scores(draws)
-            second_scores = self._second.scores(draws)
+    def _take_in(self, rounds: list[Round]) -> None:
+        for round_ in rounds:
+            first_scores = self._first.scores(round_.draws)
+            second_scores = self._second.scores(round_.draws)
             if self._test.outcome or first_scores is None or second_scores is None:
                 return
-            self._test.add_round(paired_differences(second_scores, first_scores))
+            differences = paired_differences(second_scores, first_scores)
+            self._test.add_round(differences, round_.context_sizes)
 
     def _save(self, has_ended: bool) -> None:
         stopped = self._why_it_stopped(has_ended)
         worse = _IS_WORSE.get(self._test.outcome or "")
         rows = sum(len(ledger.replies) for ledger in self._ledgers)
-        spending = Spending(self._length, self._draws.label(self._length), rows, self._budget.spent)
+        configs = self._draws.entries(self._length)
+        cached_tokens = sum(ledger.cached_tokens(configs) for ledger in self._ledgers)
+        label = self._draws.label(self._length)
+        spending = Spending(
+            self._length, label, rows, self._budget.spent, cached_tokens=cached_tokens
+        )
         for ledger in self._ledgers:
             findings = ComparisonFindings(
                 worse=worse,
@@ -69,6 +75,7 @@ class ComparisonProbe:
                 length=self._length,
                 stopped=stopped,
                 prompt_tokens=self._budget.spent,
+                cached_tokens=cached_tokens,
                 text=self._text(worse, stopped),
                 tolerance=round(100 * self._tolerance, 6),
                 tasks=list(self._draws.tasks),
@@ -96,7 +103,7 @@ class ComparisonProbe:
             return (
                 f"undecided whether {second} is worse than {first} at {label} (stopped: {stopped})"
             )
-        basis = f"{100 * self._test.mean:+.1f} on {self._test.answered:,} paired rows"
+        basis = f"{100 * self._test.mean:+.1f} on {self._test.answered_rows:,} paired rows"
         if worse:
             return f"{second} is worse than {first} at {label} ({basis})"
         points = f"{100 * self._tolerance:g} points"

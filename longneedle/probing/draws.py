@@ -10,6 +10,7 @@ import msgspec
 from longneedle.authoring.build_state import BuildCache
 from longneedle.authoring.sources import MissingSource
 from longneedle.authoring.suite import Suite
+from longneedle.authoring.tasks import GridTask
 from longneedle.building.planning import Plan, plan_config, plan_configs
 from longneedle.core.errors import LongneedleError, some
 from longneedle.core.hashing import sha256
@@ -28,6 +29,20 @@ _SAMPLES_TO_DRAW_FROM = 100_000
 class Draw(NamedTuple):
     config: str
     position: int  # The row's index in its config.
+
+
+class Round(NamedTuple):
+    """The draws on one context from each stratum."""
+
+    contexts: list[list[Draw]]
+
+    @property
+    def draws(self) -> list[Draw]:
+        return [draw for context in self.contexts for draw in context]
+
+    @property
+    def context_sizes(self) -> list[int]:
+        return [len(context) for context in self.contexts]
 
 
 def draw_of(row: BriefRow) -> Draw:
@@ -52,7 +67,8 @@ class Draws:
     """A round has a row from each stratum: a task, or an equal part of one task's grid.
 
     Rows are drawn at random from all of a task's questions, so that no run of one needle or
-    transcript can decide. Every length has the same draws.
+    transcript can decide. Every length has the same draws. With the setting `questions`, a draw
+    brings the other rows on its context along.
     """
 
     def __init__(self, suite: Suite, tasks: Sequence[str], options: Options, shortest: int) -> None:
@@ -67,6 +83,10 @@ class Draws:
         plan_configs(suite, list(self._plans), self._options_at(shortest), self._cache)
         self._parts_a_task = math.ceil(_LEAST_ROWS_A_ROUND / len(self.tasks))
         self.strata = self._parts_a_task * len(self.tasks)
+        self.questions = 1
+        if "questions" in options.settings:
+            self.questions = self._plan(self.tasks[0], shortest).rows.task.rows_a_context
+        self._leaders: dict[Draw, Draw] = {}
 
     def label(self, length: int) -> str:
         return length_label(length, self._suite.kilo)
@@ -76,8 +96,8 @@ class Draws:
         plans = [self._plan(task, length) for task in self.tasks]
         return {plan.name: _with_recipe_as_hash(plan.entry) for plan in plans}
 
-    def round(self, length: int, number: int) -> list[Draw]:
-        draws = []
+    def round(self, length: int, number: int) -> Round:
+        contexts = []
         for part in range(self._parts_a_task):
             for task in self.tasks:
                 plan = self._plan(task, length)
@@ -87,7 +107,19 @@ class Draws:
                 share_of_grid = (part + sampler.random()) / self._parts_a_task
                 cell = int(share_of_grid * cells)
                 sample = sampler.below(plan.entry.rows // cells)
-                draws.append(Draw(plan.name, sample * cells + cell))
+                contexts.append(self._context(plan, cell, sample, cells))
+        return Round(contexts)
+
+    def leader(self, draw: Draw) -> Draw:
+        """The first draw on its context."""
+        return self._leaders.get(draw, draw)
+
+    def _context(self, plan: Plan, cell: int, sample: int, cells: int) -> list[Draw]:
+        task = plan.rows.task
+        if self.questions == 1 or not isinstance(task, GridTask):
+            return [Draw(plan.name, sample * cells + cell)]
+        draws = [Draw(plan.name, index) for index in task.indices_on_context(cell, sample)]
+        self._leaders |= dict.fromkeys(draws, draws[0])
         return draws
 
     def row(self, draw: Draw) -> Row:

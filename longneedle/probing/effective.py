@@ -5,13 +5,14 @@ from typing import Any
 
 from longneedle.core.progress import progress_bar
 from longneedle.probing.betting import paired_differences
-from longneedle.probing.draws import Draw
+from longneedle.probing.draws import Draw, Round
 from longneedle.probing.ledger import Ledger
 from longneedle.probing.search import Rule, Search
 from longneedle.results.findings import LengthFindings, LengthOutcome, Spending, Stopped
 from longneedle.scoring.aggregate import LEAST_ANSWERED
 
-_MOST_ROWS_AHEAD = 256  # At most this many rows are asked past one that is slow to come back.
+# At most this many contexts are asked about past a row that is slow to come back.
+_MOST_AHEAD = 256
 
 
 class LengthProbe:
@@ -22,8 +23,8 @@ class LengthProbe:
         self._lengths = lengths
         self._rule = rule
         has_budget = bool(ledger.budget.limit)
-        self._search = Search(lengths, ledger.draws.strata, rule, scouting=has_budget)
-        self._rounds: dict[int, list[list[Draw]]] = {}  # By length.
+        self._search = Search(lengths, self._draws.strata, rule, has_budget, self._draws.questions)
+        self._rounds: dict[int, list[Round]] = {}  # By length.
         self._beyond_window: set[int] = set()
 
     def run(self) -> None:
@@ -37,7 +38,7 @@ class LengthProbe:
         finally:
             self._ledger.save(self._findings(stopped))
 
-    def _round(self, length: int, number: int) -> list[Draw]:
+    def _round(self, length: int, number: int) -> Round:
         if length not in self._rounds:
             self._ledger.open_length(length)
         rounds = self._rounds.setdefault(length, [])
@@ -55,16 +56,17 @@ class LengthProbe:
     def _take_in_next_round(self, length: int) -> bool:
         """Rounds count in the order that they were drawn, since quick replies may be easy ones."""
         test = self._search.tests[length]
-        draws = self._round(length, test.rounds)
+        round_ = self._round(length, test.rounds)
+        draws = round_.draws
         scores = self._ledger.scores(draws)
         if scores is None:
             return False
         if self._rule.base:
-            base_scores = self._ledger.scores(self._round(self._rule.base, test.rounds))
+            base_scores = self._ledger.scores(self._round(self._rule.base, test.rounds).draws)
             if base_scores is None:
                 return False
             scores = paired_differences(scores, base_scores, self._rule.threshold)
-        test.add_round(scores)
+        test.add_round(scores, round_.context_sizes)
         refused = sum(draw in self._ledger.beyond_window for draw in draws)
         if refused > (1 - LEAST_ANSWERED) * len(draws):
             test.outcome = "unanswered"
@@ -89,11 +91,11 @@ class LengthProbe:
 
     def _first_unasked(self, length: int) -> Draw | None:
         first_round = self._search.tests[length].rounds
-        last_round = first_round + _MOST_ROWS_AHEAD // self._draws.strata
+        last_round = first_round + _MOST_AHEAD // self._draws.strata
         lengths = [self._rule.base, length] if self._rule.base else [length]
         for number in range(first_round, last_round + 1):
             for asked_length in lengths:
-                for draw in self._round(asked_length, number):
+                for draw in self._ledger.in_order(self._round(asked_length, number)):
                     if not self._ledger.has_asked(draw):
                         return draw
         return None
@@ -112,18 +114,20 @@ class LengthProbe:
 
     def _findings(self, stopped: Stopped) -> LengthFindings:
         estimate = self._search.estimate()
+        spendings = [self._spending(length) for length in sorted(self._rounds)]
         return LengthFindings(
             effective_length=estimate.likely,
             low=estimate.low,
             high=estimate.high,
             stopped=stopped,
             prompt_tokens=self._budget.spent,
+            cached_tokens=sum(spending.cached_tokens for spending in spendings),
             text=self._text(stopped),
             threshold=self._threshold(),
             tolerance=round(100 * self._rule.tolerance, 6),
             tasks=list(self._draws.tasks),
             window=self._ledger.seen_window(),
-            lengths=[self._spending(length) for length in sorted(self._rounds)],
+            lengths=spendings,
         )
 
     def _threshold(self) -> float:
@@ -131,8 +135,8 @@ class LengthProbe:
         if not self._rule.base:
             return self._rule.threshold
         base_scores = []
-        for draws in self._rounds.get(self._rule.base, []):
-            scores = self._ledger.scores(draws) or []
+        for round_ in self._rounds.get(self._rule.base, []):
+            scores = self._ledger.scores(round_.draws) or []
             base_scores += [score for score in scores if score is not None]
         return self._rule.threshold * sum(base_scores) / max(len(base_scores), 1)
 
@@ -147,6 +151,7 @@ class LengthProbe:
             rows=sum(draw.config in configs for draw in self._ledger.replies),
             prompt_tokens=sum(self._ledger.tokens_by_config[config] for config in configs),
             outcome=outcome,
+            cached_tokens=self._ledger.cached_tokens(configs),
         )
 
     def _text(self, stopped: Stopped) -> str:

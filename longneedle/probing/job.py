@@ -27,6 +27,7 @@ from longneedle.results.judging import Judgement
 from longneedle.results.loading import results_of_run
 from longneedle.results.results import Results
 from longneedle.results.run_folder import NEW_FOLDER, RunFolder
+from longneedle.results.usage import Price, price_of
 from longneedle.running.model_fit import fitted_to
 
 Tokens = int | str
@@ -63,6 +64,7 @@ class ProbeJob:
     lengths: list[int]
     rule: Rule
     budget: int | None
+    price: Price | None
     _judgements: Mapping[str, Judgement] = field(default_factory=dict)
 
     @property
@@ -77,7 +79,9 @@ class ProbeJob:
         with contextlib.ExitStack() as stack:
             ledgers = []
             for folder, model in zip(folders, self.models, strict=False):
-                opening = open_ledger(folder, model, self.asking, self.window, self.draws, budget)
+                opening = open_ledger(
+                    folder, model, self.asking, self.window, self.draws, budget, self.price
+                )
                 ledgers.append(stack.enter_context(opening))
             self._judgements = ledgers[0].judgements
             if self.is_comparison:
@@ -90,12 +94,14 @@ class ProbeJob:
 
     def costs(self) -> Costs:
         """The likely and the worst number of prompt tokens, by simulation."""
+        strata = self.draws.strata
+        questions = self.draws.questions
         if self.is_comparison:
-            costs = comparison_costs(self.lengths[0], self.draws.strata, self.rule.tolerance)
+            costs = comparison_costs(self.lengths[0], strata, self.rule.tolerance, questions)
         else:
             window = self.window or self.models[0].capabilities.window or MAX_TOKENS
             lengths = [length for length in self.lengths if length <= window] or self.lengths[:1]
-            costs = search_costs(lengths, self.draws.strata, self.rule)
+            costs = search_costs(lengths, strata, self.rule, questions)
         if self.budget is None:
             return costs
         return Costs(min(costs.likely, self.budget), min(costs.worst, self.budget))
@@ -119,6 +125,7 @@ def prepare_probe(
     remaining = dict(keywords)
     search = SearchOptions.take_from(remaining)
     asking = Asking.take_from(remaining)
+    price = price_of(remaining.pop("price", None))
     options = Options.from_keywords(remaining)
     if options.generator_version is None:
         options = replace(options, generator_version=_version_begun_with(out, suite))
@@ -135,10 +142,10 @@ def prepare_probe(
 
     tasks = tasks_of(suite, search.tasks)
     draws = Draws(suite, tasks, fitted_to(models[0], options, suite, asking), lengths[0])
-    first_row = draws.row(draws.round(lengths[0], 0)[0])
+    first_row = draws.row(draws.round(lengths[0], 0).draws[0])
     for model in models:
         model.check(asking.request(first_row))
-    return ProbeJob(models, asking, search.window, draws, lengths, rule, budget)
+    return ProbeJob(models, asking, search.window, draws, lengths, rule, budget, price)
 
 
 def _version_begun_with(out: str | os.PathLike[str] | None, suite: Suite) -> int | None:

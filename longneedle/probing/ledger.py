@@ -2,23 +2,24 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 import msgspec
 
 from longneedle.core.errors import LongneedleError
-from longneedle.core.rows import BriefRow, Row
+from longneedle.core.rows import BriefRow
 from longneedle.models.asking import Asking
 from longneedle.models.backend import Backend
 from longneedle.models.base import Reply
 from longneedle.probing.budget import Budget
-from longneedle.probing.draws import Draw, Draws, draw_of
+from longneedle.probing.draws import Draw, Draws, Round, draw_of
 from longneedle.results.findings import ProbeState, SeenWindow
 from longneedle.results.judging import Judgement, judge
 from longneedle.results.recording import recording
 from longneedle.results.run_folder import NEW_FOLDER, RunFolder, rebuilt_configs
 from longneedle.results.run_record import RunRecord
-from longneedle.running.asker import Asker
+from longneedle.results.usage import Price
+from longneedle.running.asker import Asker, NextRow
 from longneedle.running.window import Window
 
 
@@ -75,6 +76,17 @@ class Ledger:
     def has_asked(self, draw: Draw) -> bool:
         return draw in self.replies or draw in self._in_flight
 
+    def in_order(self, round_: Round) -> list[Draw]:
+        """A server gets each context's first row before the others, which then hit its cache."""
+        if self._asker.model.capabilities.prefix_caching != "many prompts":
+            return round_.draws
+        return sorted(round_.draws, key=lambda draw: draw != self.draws.leader(draw))
+
+    def cached_tokens(self, configs: Container[str]) -> int:
+        """How many of these configs' prompt tokens the model reports that it did not read again."""
+        own = (reply for draw, reply in self.replies.items() if draw.config in configs)
+        return sum(reply.cached_tokens or 0 for reply in own)
+
     def ask(self, draws: Iterable[Draw]) -> None:
         """Take each draw only when the model is ready for it, and stop at the budget."""
         self._asker.ask(self._rows_within_budget(draws), self._on_reply)
@@ -101,7 +113,7 @@ class Ledger:
         state = msgspec.structs.replace(state, tokens_asked_again=dict(self._tokens_asked_again))
         self._recorder.update(probe=state)
 
-    def _rows_within_budget(self, draws: Iterable[Draw]) -> Iterator[Row]:
+    def _rows_within_budget(self, draws: Iterable[Draw]) -> Iterator[NextRow]:
         for draw in draws:
             if self.has_asked(draw):
                 continue
@@ -114,7 +126,13 @@ class Ledger:
             self._rows[draw] = row.without_long_columns()
             self._recorder.add_row(self._rows[draw])
             self._in_flight.add(draw)
-            yield row
+            yield NextRow(row, self._leader_id(draw))
+
+    def _leader_id(self, draw: Draw) -> str:
+        leader = self._rows.get(self.draws.leader(draw))
+        if leader is None or self._asker.model.capabilities.prefix_caching == "none":
+            return ""
+        return leader.id
 
     def _on_reply(self, row: BriefRow, reply: Reply) -> None:
         draw = draw_of(row)
@@ -168,10 +186,11 @@ def open_ledger(
     window: int | None,
     draws: Draws,
     budget: Budget,
+    price: Price | None,
 ) -> Iterator[Ledger]:
     if folder.exists() and not folder.record().is_probe:
         raise LongneedleError(f"{folder.path} is a run, not a probe. {NEW_FOLDER}")
-    record = RunRecord.of_model(model, asking, configs={}, probe=ProbeState())
+    record = RunRecord.of_model(model, asking, configs={}, probe=ProbeState(), price=price)
     with recording(folder, record, rows=[]) as recorder:
         asker = Asker(model, asking, Window(window or model.capabilities.window), recorder)
         ledger = Ledger(draws, asker, budget)

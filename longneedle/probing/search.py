@@ -32,7 +32,12 @@ class Estimate(NamedTuple):
 
 class Search:
     def __init__(
-        self, lengths: Sequence[int], strata: int, rule: Rule, scouting: bool = False
+        self,
+        lengths: Sequence[int],
+        strata: int,
+        rule: Rule,
+        scouting: bool = False,
+        questions: int = 1,
     ) -> None:
         """`scouting` is for a search that a budget may end early."""
         self._scouting = scouting
@@ -55,6 +60,7 @@ class Search:
                 risk_of_passing=RISK - risk_used,
                 risk_of_failing=risk_of_failing,
                 lowest=lowest,
+                questions=questions,
             )
             risk_used += risk_of_failing
 
@@ -91,7 +97,7 @@ class Search:
         return max(self._shortest_while(holds), default=0)
 
 
-def comparison_test(strata: int, tolerance: float) -> SequentialTest:
+def comparison_test(strata: int, tolerance: float, questions: int = 1) -> SequentialTest:
     """Fails if the difference is surely below 0, and passes if it is surely above `-tolerance`."""
     return SequentialTest(
         strata,
@@ -100,4 +106,5 @@ def comparison_test(strata: int, tolerance: float) -> SequentialTest:
         risk_of_passing=RISK,
         risk_of_failing=RISK,
         lowest=-1.0,
+        questions=questions,
     )

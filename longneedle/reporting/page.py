@@ -16,6 +16,7 @@ from longneedle.reporting.plots import Plot
 from longneedle.results.heat_maps import DepthBands, HeatMap
 from longneedle.results.judging import FLAGS
 from longneedle.results.scored_run import Models
+from longneedle.results.usage import money
 from longneedle.results.verdict import Verdict
 from longneedle.results.verdict_views import html_environment
 from longneedle.sources.licences import SourceRecord
@@ -52,6 +53,7 @@ def page_html(
         plots=[(plot.suite, plot.title, _base64(plot.image("svg"))) for plot in plots],
         grids=heat_maps,
         shade=_shade,
+        money=money,
         setups={verdict.suite: _setups(models, verdict.suite) for verdict in verdicts},
         flags=FLAGS,
         flag_counts={name: run.flag_counts() for name, run in models.items()},

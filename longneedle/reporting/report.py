@@ -12,6 +12,7 @@ from longneedle.reporting.plots import Plot, heat_map_plots, line_plots
 from longneedle.reporting.tables import write_tables
 from longneedle.results.gathering import gather_results
 from longneedle.results.heat_maps import DepthBands, heat_maps
+from longneedle.results.usage import Prices, price_of
 from longneedle.results.verdict import verdicts
 
 _PLOT_FORMATS = ("png", "svg")
@@ -26,6 +27,7 @@ def report(
     plots: str | os.PathLike[str] | None = None,
     plot_format: str = "png",
     tables: str | os.PathLike[str] | None = None,
+    price: Prices | None = None,
 ) -> Path:
     """Write one offline HTML page with the verdict, curves, heat maps and replies.
 
@@ -37,6 +39,7 @@ def report(
         plots: A folder to save the plots in as well.
         plot_format: "png" or "svg".
         tables: A folder to save the tables in, as CSV.
+        price: Of a million prompt, reply and cached tokens. The default is each run's own.
 
     Returns:
         The page's path.
@@ -50,8 +53,10 @@ def report(
     if plot_format not in _PLOT_FORMATS:
         raise unknown("plot format", plot_format, _PLOT_FORMATS)
     require("matplotlib", "report")
+    checked_price = price_of(price)
 
-    models = gather_results(results_or_runs, dataset)
+    runs = gather_results(results_or_runs, dataset)
+    models = {name: run.priced(checked_price) for name, run in runs.items()}
     found = verdicts(models)
     bands = DepthBands(row for run in models.values() for row in run.rows)
     maps = [heat_map for verdict in found for heat_map in heat_maps(models, verdict.suite, bands)]

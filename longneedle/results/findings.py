@@ -24,6 +24,7 @@ class Spending(msgspec.Struct, frozen=True, omit_defaults=True):
     rows: int
     prompt_tokens: int
     outcome: LengthOutcome | None = None  # A comparison of two models has none for a length.
+    cached_tokens: int = 0
 
 
 class ProbeState(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag="started"):
@@ -38,6 +39,7 @@ class Findings(ProbeState, frozen=True, kw_only=True):
 
     stopped: Stopped
     prompt_tokens: int
+    cached_tokens: int = 0  # These are among the prompt tokens.
     text: str
     tolerance: float  # In points.
     tasks: list[str]

@@ -7,6 +7,7 @@ from types import MappingProxyType
 
 from longneedle.core.errors import LongneedleError, some
 from longneedle.core.rows import BriefRow, RowId, ScoredRow
+from longneedle.models.asking import Asking
 from longneedle.models.base import Reply
 from longneedle.render.drawn_rows import as_text_row
 from longneedle.results.conditions import Conditions
@@ -15,6 +16,7 @@ from longneedle.results.joined_folders import JoinedFolders
 from longneedle.results.judging import Judgement, judge, scored_row
 from longneedle.results.results import Results
 from longneedle.results.run_folder import RunFolder, SharedRows
+from longneedle.results.usage import usage_of
 from longneedle.store.manifest import Entry
 from longneedle.store.reading import StoredDataset
 
@@ -55,6 +57,8 @@ def results_of_run(
         excerpts=lambda wanted: _among(folder.excerpts(), wanted),
         probe=record.findings,
         conditions=Conditions.of_run(record),
+        usage=usage_of(rows, replies, record.asking),
+        price=record.price,
         timed_out=_any_timed_out(rows, replies),
     )
 
@@ -83,6 +87,7 @@ def results_of_replies(
         remarks=remarks,
         replies=replies.values,
         excerpts=partial(excerpts_from, dataset),
+        usage=usage_of(rows, replies, Asking()),
         timed_out=_any_timed_out(rows, replies),
     )
 

@@ -69,8 +69,9 @@ def _reply(record: Any, where: str) -> Reply:
     known: dict[str, Any] = {}
     if isinstance(record.get("status"), str) and record["status"] in get_args(Status):
         known["status"] = record["status"]
-    if type(record.get("prompt_tokens")) is int:
-        known["prompt_tokens"] = record["prompt_tokens"]
+    for count in ("prompt_tokens", "cached_tokens", "completion_tokens"):
+        if type(record.get(count)) is int:
+            known[count] = record[count]
     if isinstance(record.get("reasoning"), str):
         known["reasoning"] = record["reasoning"]
     return Reply(str(record["id"]).strip(), text, **known)

@@ -102,6 +102,7 @@ def _continued(old: RunRecord, new: RunRecord, replies: Mapping[str, Reply]) -> 
         refused_fields=old.refused_fields,
         earlier_decoding=earlier_decoding,
         probe=old.probe,
+        price=new.price or old.price,
     )
 
 

@@ -29,7 +29,7 @@ _ROW_COLUMNS = (
     "answered",
     "score",
 )
-_REPLY_COLUMNS = ("reasoning", "prompt_tokens", "completion_tokens", "seconds")
+_REPLY_COLUMNS = ("reasoning", "prompt_tokens", "cached_tokens", "completion_tokens", "seconds")
 
 
 class Results(ScoredRun):
@@ -68,7 +68,10 @@ class Results(ScoredRun):
             "signature": self.signature(),
             "notes": self.notes(),
             "configs": configs,
+            "usage": self.usage._asdict(),
         }
+        if self.price:
+            summary["usage"] = self.usage._asdict() | {"cost": self.usage.cost(self.price)}
         if self.probe:
             summary["probe"] = self.probe.as_dict()
         return summary

@@ -8,6 +8,7 @@ import msgspec
 from longneedle.models.asking import Asking
 from longneedle.models.backend import Backend
 from longneedle.results.findings import AnyFindings, ComparisonFindings, LengthFindings, ProbeState
+from longneedle.results.usage import Price
 from longneedle.store.manifest import Entry
 
 
@@ -24,6 +25,7 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     # The keys of an identity that the folder's format did not record. They are not compared.
     unrecorded: list[str] = []
     probe: ProbeState | LengthFindings | ComparisonFindings | None = None
+    price: Price | None = None
 
     @classmethod
     def of_model(
@@ -32,6 +34,7 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
         asking: Asking,
         configs: Mapping[str, Entry],
         probe: ProbeState | None = None,
+        price: Price | None = None,
     ) -> "RunRecord":
         request = {**model.identity, **msgspec.structs.asdict(asking)}
         return cls(
@@ -40,6 +43,7 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
             configs=dict(configs),
             ignored_decoding=dict(model.capabilities.ignored_decoding),
             probe=probe,
+            price=price,
         )
 
     @property

@@ -10,6 +10,7 @@ from longneedle.results.joined_folders import JoinedFolders, find_run_folder
 from longneedle.results.loading import results_of_replies, results_of_run
 from longneedle.results.predictions import Predictions, read_ids, read_replies
 from longneedle.results.results import Results
+from longneedle.results.usage import Prices, price_of
 
 RunFolders = Sequence[str | os.PathLike[str]]
 
@@ -20,6 +21,7 @@ def score(
     predictions: Predictions | RunFolders,
     *,
     exclude: str | os.PathLike[str] | Iterable[str] = (),
+    price: Prices | None = None,
 ) -> dict[str, Any]:
     """Score a model's predictions.
 
@@ -29,6 +31,7 @@ def score(
         predictions: A JSONL or CSV file, a run folder, a dict from id to reply, or records of
             `id` and `prediction`. A list of one model's run folders counts as one run.
         exclude: Ids to leave out, as a list or as a file with one on each line.
+        price: Of a million prompt, reply and cached tokens. The default is the run's own.
 
     Returns:
         What `longneedle score --json` prints. The figure to quote is
@@ -37,7 +40,8 @@ def score(
     Raises:
         LongneedleError: If an id is not the dataset's, or has two replies.
     """
-    return score_as_results(dataset, config, predictions, exclude).summary
+    checked_price = price_of(price)
+    return score_as_results(dataset, config, predictions, exclude).priced(checked_price).summary
 
 
 def score_as_results(

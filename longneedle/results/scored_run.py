@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -14,10 +14,12 @@ from longneedle.core.rows import ScoredRow
 from longneedle.models.base import Reply
 from longneedle.results.conditions import Conditions
 from longneedle.results.excerpts import Excerpt
+from longneedle.results.fair_sample import unfair_sample_notes
 from longneedle.results.findings import AnyFindings
 from longneedle.results.headlines import Headline, headline_of
 from longneedle.results.summaries import counting_all, probe_summary, suite_summary
 from longneedle.results.unanswered import unanswered_notes
+from longneedle.results.usage import Price, Usage
 from longneedle.scoring.aggregate import Figure, Summary, grouped, mean
 from longneedle.store.manifest import Entry, signature
 
@@ -38,6 +40,8 @@ class ScoredRun:
     probe: AnyFindings | None = None
     conditions: Conditions | None = None  # Only a run folder tells how the model was asked.
     timed_out: bool = False  # Whether any request failed by taking too long.
+    usage: Usage = field(default_factory=Usage)
+    price: Price | None = None
 
     @cached_property
     def rows_by_suite(self) -> dict[str, list[ScoredRow]]:
@@ -81,6 +85,8 @@ class ScoredRun:
 
     def notes(self) -> list[str]:
         notes = [*self.remarks, *unanswered_notes(self.rows, self.timed_out)]
+        if self.probe is None:
+            notes += unfair_sample_notes(self.rows)
         running_on = sum("invents_a_question" in row.flags for row in self.rows)
         if running_on:
             notes.append(
@@ -95,6 +101,14 @@ class ScoredRun:
             return whole
         ids_checksum = sha256("\n".join(sorted(row.id for row in self.rows)))[:8]
         return f"{whole}|rows:{len(self.rows)}@{ids_checksum}"
+
+    def priced(self: RunT, price: Price | None) -> RunT:
+        """A copy with `price` in place of the one that the run recorded, if it is given."""
+        if price is None:
+            return self
+        copy = replace(self, price=price)
+        copy.summaries = self.summaries
+        return copy
 
     def without_reply_texts(self: RunT) -> RunT:
         """A copy that takes less memory, with every figure computed from the whole replies.

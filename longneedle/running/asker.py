@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -24,6 +25,11 @@ _LONG_FAILING_SECONDS = 20
 OnReply = Callable[[BriefRow, Reply], object]
 
 
+class NextRow(NamedTuple):
+    row: Row
+    leader: str = ""  # The id of an earlier row that begins alike.
+
+
 class Asker:
     """Asks one model, into one open run folder."""
 
@@ -41,7 +47,7 @@ class Asker:
         self._failing_since = 0.0
         self._down: ModelDown | None = None
 
-    def ask(self, rows: Iterator[Row], on_reply: OnReply) -> None:
+    def ask(self, rows: Iterator[NextRow], on_reply: OnReply) -> None:
         """Ask for `rows`, taking each only when the model is ready for it.
 
         Every row that is taken gets a reply, and `on_reply` is called with it.
@@ -65,11 +71,12 @@ class Asker:
         for row_id in list(self._in_flight):
             self._receive(Reply(row_id, "", "missing", "the model gave no reply"), on_reply)
 
-    def _requests(self, rows: Iterator[Row], on_reply: OnReply) -> Iterator[Request]:
+    def _requests(self, rows: Iterator[NextRow], on_reply: OnReply) -> Iterator[Request]:
         while not self._down:
-            row = next(rows, None)
-            if row is None:
+            taken = next(rows, None)
+            if taken is None:
                 return
+            row = taken.row
             self._rows_taken += 1
             self.recorder.add_excerpt(excerpt_of(row))
             reason = self.window.why_not_to_send(row, self.asking.needed_tokens(row))
@@ -79,6 +86,8 @@ class Asker:
                 on_reply(row.without_long_columns(), reply)
             else:
                 request = self.asking.request(row)
+                if taken.leader in self._in_flight:
+                    request = msgspec.structs.replace(request, follows=taken.leader)
                 self._in_flight[row.id] = (row.without_long_columns(), request)
                 yield request
 

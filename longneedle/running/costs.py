@@ -1,28 +1,19 @@
 """What a run would send and cost, for a dry run."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
 from longneedle.core.rows import BriefRow
 from longneedle.models.asking import Asking
 from longneedle.render.drawn_rows import drawing_of
+from longneedle.results.usage import Price, money
 from longneedle.running.job import Job
 from longneedle.scoring.aggregate import grouped
 
 
-class Price(NamedTuple):
-    """The price of a million tokens of each kind."""
-
-    prompt: float
-    reply: float
-
-    def of(self, prompt_tokens: int, reply_tokens: int = 0) -> float:
-        return (prompt_tokens * self.prompt + reply_tokens * self.reply) / 1e6
-
-
-def cost_lines(job: Job, price: Price | None) -> Iterator[str]:
+def cost_lines(job: Job) -> Iterator[str]:
     """A line for each config, their total, and warnings of rows that would not fit."""
     asking = job.asking
+    price = job.record.price
     window = job.window or job.model.capabilities.window
     pending = job.pending()
 
@@ -30,10 +21,11 @@ def cost_lines(job: Job, price: Price | None) -> Iterator[str]:
         return not window or (asking.prompt_tokens(row) or 0) + reply_room <= window
 
     sent = [row for row in pending if fits(row, asking.reply_room(row))]
+    shared = {planned.id: planned.shared for planned in job.schedule().plan(sent)}
     by_config = grouped(sent, lambda row: row.config)
     for config in job.record.configs:
-        yield f"{config}: {_cost(by_config.get(config, []), asking, price)}"
-    yield f"in all: {_cost(sent, asking, price)}"
+        yield f"{config}: {_cost(by_config.get(config, []), shared, asking, price)}"
+    yield f"in all: {_cost(sent, shared, asking, price)}"
 
     unsent = len(pending) - len(sent)
     if unsent:
@@ -56,15 +48,24 @@ def cost_lines(job: Job, price: Price | None) -> Iterator[str]:
         )
 
 
-def _cost(rows: Sequence[BriefRow], asking: Asking, price: Price | None) -> str:
+def _cost(
+    rows: Sequence[BriefRow], shared: Mapping[str, float], asking: Asking, price: Price | None
+) -> str:
+    """`shared` is the share of each row's prompt that the row before it has too."""
+    sizes = {row.id: asking.prompt_tokens(row) or 0 for row in rows}
+    prompt_tokens = sum(sizes.values())
+    cached_tokens = round(sum(shared[row_id] * size for row_id, size in sizes.items()))
     reply_tokens = sum(map(asking.reply_room, rows))
     line = f"{len(rows):,} rows, {_prompts(rows, asking)}, up to {reply_tokens:,} reply tokens"
-    if price is None:
-        return line
-    prompt_tokens = sum(asking.prompt_tokens(row) or 0 for row in rows)
-    least = price.of(prompt_tokens)
-    most = price.of(prompt_tokens, reply_tokens)
-    return f"{line}; it costs {least:,.2f} to {most:,.2f}"
+    if price:
+        least = price.of(prompt_tokens, cached_tokens)
+        most = price.of(prompt_tokens, reply_tokens=reply_tokens)
+        line += f"; it costs {money(least)} to {money(most)}"
+    if cached_tokens:
+        line += (
+            f"; about {cached_tokens:,} tokens ({cached_tokens / prompt_tokens:.0%}) can be cached"
+        )
+    return line
 
 
 def _prompts(rows: Sequence[BriefRow], asking: Asking) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from longneedle.core.arguments import check_optional_count
 from longneedle.core.errors import LongneedleError
 from longneedle.core.progress import progress_bar
-from longneedle.core.rows import BriefRow, Row
+from longneedle.core.rows import BriefRow
 from longneedle.core.spreading import spread_over_grid
 from longneedle.models.asking import Asking
 from longneedle.models.backend import Backend
@@ -21,9 +21,10 @@ from longneedle.results.recording import recording
 from longneedle.results.results import Results
 from longneedle.results.run_folder import NEW_FOLDER, RunFolder
 from longneedle.results.run_record import RunRecord
-from longneedle.running.asker import Asker
+from longneedle.results.usage import Prices, price_of
+from longneedle.running.asker import Asker, NextRow
+from longneedle.running.schedule import Schedule
 from longneedle.running.window import Window
-from longneedle.scoring.aggregate import grouped
 from longneedle.scoring.metric import METRICS
 from longneedle.store.reading import StoredDataset
 
@@ -45,7 +46,11 @@ class Job:
         final_ids = {reply.id for reply in self.earlier_replies.values() if reply.is_final}
         return [row for row in self.rows if row.id not in final_ids]
 
+    def schedule(self) -> Schedule:
+        return Schedule(self.dataset, self.asking, self.model.capabilities.prefix_caching)
+
     def run(self) -> None:
+        schedule = self.schedule()
         with recording(self.folder, self.record, self.rows) as recorder:
             # The folder was read again under its lock, in case another run has just finished.
             pending = {row.id: row for row in self.rows if row.id not in recorder.earlier_replies}
@@ -58,31 +63,19 @@ class Job:
                     if reply.is_final:
                         self._judgements[row.id] = judgement
                     tally.add(reply, judgement)
+                    schedule.note_reply(row.id)
 
                 asker = Asker(self.model, self.asking, Window(self.window), recorder)
-                asker.ask(self._in_order(list(pending.values())), on_reply)
+                asker.ask(self._in_order(schedule, list(pending.values())), on_reply)
 
     def results(self) -> Results:
         return results_of_run(self.folder, list(self.record.configs), judgements=self._judgements)
 
-    def _in_order(self, rows: Sequence[BriefRow]) -> Iterator[Row]:
+    def _in_order(self, schedule: Schedule, rows: Sequence[BriefRow]) -> Iterator[NextRow]:
         """Rows that failed before come last, so that they cannot stop the run ahead of the rest."""
         failed = {reply.id for reply in self.earlier_replies.values() if reply.status == "failed"}
-        yield from self._shortest_first([row for row in rows if row.id not in failed])
-        yield from self._shortest_first([row for row in rows if row.id in failed])
-
-    def _shortest_first(self, rows: Sequence[BriefRow]) -> Iterator[Row]:
-        """The shortest configs come first, so that a refusal spares the longer ones."""
-        by_config = grouped(rows, lambda row: row.config)
-        longest = {name: max(row.n_tokens or 0 for row in own) for name, own in by_config.items()}
-        for config in sorted(by_config, key=lambda name: longest[name]):
-            remaining_ids = {row.id for row in by_config[config]}
-            for row in self.dataset.rows(config, self.asking.unsent_columns):
-                if row.id in remaining_ids:
-                    remaining_ids.remove(row.id)
-                    yield row
-                if not remaining_ids:
-                    break
+        yield from schedule.rows([row for row in rows if row.id not in failed])
+        yield from schedule.rows([row for row in rows if row.id in failed])
 
 
 class _Tally:
@@ -113,12 +106,13 @@ def prepare_job(
     out: str | os.PathLike[str],
     limit: int | None,
     window: int | None,
+    price: Prices | None = None,
 ) -> Job:
     """Everything that can be refused is refused here, before anything is written or sent."""
     check_optional_count("limit", limit)
     check_optional_count("window", window)
     stored = open_dataset(dataset)
-    record = RunRecord.of_model(model, asking, stored.select(configs))
+    record = RunRecord.of_model(model, asking, stored.select(configs), price=price_of(price))
     folder = RunFolder(out)
     if folder.exists() and folder.record().is_probe:
         raise LongneedleError(f"{folder.path} is a probe. {NEW_FOLDER}")

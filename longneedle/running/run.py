@@ -13,6 +13,7 @@ from longneedle.models.asking import Asking
 from longneedle.results.loading import held_in_memory
 from longneedle.results.results import Results
 from longneedle.results.run_folder import RunFolder
+from longneedle.results.usage import Prices
 from longneedle.running.job import prepare_job
 
 log = logging.getLogger("longneedle")
@@ -31,6 +32,7 @@ def run(
     text_only: bool = False,
     join_user_turns: bool = False,
     batch_size: int | None = None,
+    price: Prices | None = None,
 ) -> Results:
     """Ask a model for a dataset's rows, and score its replies.
 
@@ -48,6 +50,7 @@ def run(
         join_user_turns: Join user turns that follow each other, for templates that refuse them.
         batch_size: For a function: give it lists of up to this many chats. For a `transformers`
             model: the most rows that are decoded together.
+        price: Of a million prompt, reply and cached tokens, for the cost in `summary["usage"]`.
 
     Returns:
         The scored rows, with their `summary`.
@@ -63,7 +66,9 @@ def run(
     )
     backend = as_backend(model, batch_size)
     with folder_or_temporary(out) as folder:
-        job = prepare_job(dataset, configs, backend, asking, out=folder, limit=limit, window=window)
+        job = prepare_job(
+            dataset, configs, backend, asking, out=folder, limit=limit, window=window, price=price
+        )
         job.run()
         return held_in_memory(job.results())
 

@@ -113,7 +113,7 @@ class Summary:
         }
 
 
-def enough_answered(answered: int, asked: int) -> bool:
+def enough_answered(answered: float, asked: int) -> bool:
     """Whether so many answers let a score count as measured."""
     return answered >= LEAST_ANSWERED * asked - 1e-9  # The margin allows for rounding.
 

@@ -12,7 +12,6 @@ from longneedle.store.shards import RecordSource, ShardRange
 log = logging.getLogger("longneedle")
 
 _LARGE_BYTES = 2 << 30
-_SAMPLE_BYTES = 16 << 20
 _SAMPLES = 3
 
 
@@ -23,17 +22,17 @@ def _estimate(source: RecordSource, parts: Sequence[ShardRange]) -> int:
     from longneedle.store.parquet import write_parquet
 
     rows = sum(part.rows for part in parts)
-    if rows * source.row_bytes < _SAMPLES * _SAMPLE_BYTES:
+    if rows * source.row_bytes < _SAMPLES * source.packing.group_bytes:
         return rows * source.row_bytes
     rows_written = 0
     bytes_written = 0
     for number in range(_SAMPLES):
         # The samples come from the middle of each third of the shards.
         part = parts[len(parts) * (2 * number + 1) // (2 * _SAMPLES)]
-        stop = min(part.start + _SAMPLE_BYTES // source.row_bytes + 1, part.stop)
+        stop = min(part.start + source.packing.group_bytes // source.row_bytes + 1, part.stop)
         records = source.records(part.split, part.start, stop)
         sink = pa.MockOutputStream()
-        digests = write_parquet(records, source.schema, sink, source.rows_share_text)
+        digests = write_parquet(records, source.schema, sink, source.packing)
         rows_written += len(digests)
         bytes_written += sink.size()
     return bytes_written * rows // rows_written

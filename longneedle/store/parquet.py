@@ -10,8 +10,9 @@ import pyarrow.parquet as pq
 
 from longneedle.core.columns import Record, Schema
 from longneedle.core.hashing import encoded_contents, row_digest
+from longneedle.store.packing import Packing
 
-_ROW_GROUP_BYTES = 16 << 20
+_USUAL_PACKING = Packing()
 _ROW_GROUP_ROWS = 1000
 _BYTES_A_NEEDLE = 400
 
@@ -53,7 +54,12 @@ def _table(rows: list[Record], contents: list[bytes], schema: pa.Schema) -> pa.T
     return other_columns.add_column(position, field, messages)
 
 
-def batches(rows: Iterable[Record], schema: pa.Schema, digests: list[str]) -> Iterator[pa.Table]:
+def batches(
+    rows: Iterable[Record],
+    schema: pa.Schema,
+    digests: list[str],
+    most_bytes: int = _USUAL_PACKING.group_bytes,
+) -> Iterator[pa.Table]:
     """The rows as tables of bounded size. Each row's digest is added to `digests`."""
     batch: list[Record] = []
     contents: list[bytes] = []
@@ -66,7 +72,7 @@ def batches(rows: Iterable[Record], schema: pa.Schema, digests: list[str]) -> It
         contents += encoded
         size += sum(map(len, encoded)) + _BYTES_A_NEEDLE * len(row["needles"])
         size += sum(len(image["bytes"]) for image in row.get("images") or ())
-        if size >= _ROW_GROUP_BYTES or len(batch) == _ROW_GROUP_ROWS:
+        if size >= most_bytes or len(batch) == _ROW_GROUP_ROWS:
             yield _table(batch, contents, schema)
             batch = []
             contents = []
@@ -76,21 +82,20 @@ def batches(rows: Iterable[Record], schema: pa.Schema, digests: list[str]) -> It
 
 
 def write_parquet(
-    rows: Iterable[Record], columns: Schema, file: Any, share_text: bool = True
+    rows: Iterable[Record], columns: Schema, file: Any, packing: Packing = _USUAL_PACKING
 ) -> list[str]:
     """Write the rows, and give their digests."""
     schema = arrow_schema(columns)
     digests: list[str] = []
-    # Level 3 looks 2 MB back, far enough to see that a row repeats the one before it.
     with pq.ParquetWriter(
         file,
         schema,
         compression="zstd",
-        compression_level=3 if share_text else 1,
+        compression_level=packing.level,
         use_dictionary=False,
         write_statistics=False,
-        data_page_size=2 * _ROW_GROUP_BYTES,
+        data_page_size=2 * packing.group_bytes,
     ) as writer:
-        for table in batches(rows, schema, digests):
+        for table in batches(rows, schema, digests, packing.group_bytes):
             writer.write_table(table)
     return digests

@@ -11,6 +11,7 @@ from longneedle.core.columns import Record, Schema
 from longneedle.sources.files import file_sha256
 from longneedle.store.location import Location
 from longneedle.store.manifest import Shard
+from longneedle.store.packing import Packing
 
 _SHARD_BYTES = 128 << 20
 _MOST_ROWS_A_SHARD = 20_000
@@ -23,7 +24,7 @@ class RecordSource(Protocol):
     schema: Schema
     splits: dict[str, int]
     row_bytes: int
-    rows_share_text: bool
+    packing: Packing
 
     def records(self, split: str, start: int, stop: int) -> Iterator[Record]: ...
 
@@ -77,9 +78,7 @@ class ShardJob:
                 on_row()
 
         with self.location.writing(f"{self.staging}/{part.file}") as partial:
-            digests = write_parquet(
-                rows(), self.source.schema, partial, self.source.rows_share_text
-            )
+            digests = write_parquet(rows(), self.source.schema, partial, self.source.packing)
             size = partial.stat().st_size
             checksum = file_sha256(partial)
         shard = Shard(f"{self.name}/{part.file}", part.split, len(digests), size, checksum)

@@ -20,6 +20,7 @@ from longneedle.models.backend import Backend
 from longneedle.reporting.report import report
 from longneedle.results.loading import held_in_memory
 from longneedle.results.results import Results
+from longneedle.results.usage import price_of
 from longneedle.running.job import Job, prepare_job
 from longneedle.running.model_fit import fitted_to
 
@@ -81,6 +82,7 @@ class Evaluation:
         asking = Asking.take_from(keywords)
         limit = keywords.pop("limit", None)
         window = keywords.pop("window", None)
+        price = price_of(keywords.pop("price", None))
         check_optional_count("limit", limit)
         check_optional_count("window", window)
         engine = make_engine("local", keywords.pop("workers", None))
@@ -90,7 +92,7 @@ class Evaluation:
         built = list(build_configs(self._suite, configs, options, dataset, engine))
         run_folder = self._out / "run"
         return prepare_job(
-            dataset, built, model, asking, out=run_folder, limit=limit, window=window
+            dataset, built, model, asking, out=run_folder, limit=limit, window=window, price=price
         )
 
     def write_report(self, job: Job, results: Results) -> Path:

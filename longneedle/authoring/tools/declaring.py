@@ -5,7 +5,7 @@ from longneedle.authoring.tasks import OnlyCell
 from longneedle.core.columns import LongText, Record
 from longneedle.core.limits import MAX_NEEDLES, MAX_TOKENS
 from longneedle.core.rows import Segments, Transcript
-from longneedle.core.settings import LanguageCode, Lengths, NeedleCount, Percents
+from longneedle.core.settings import LanguageCode, Lengths, NeedleCount, Percents, QuestionCount
 
 __all__ = [
     "MAX_NEEDLES",
@@ -17,6 +17,7 @@ __all__ = [
     "OnlyCell",
     "ParsedName",
     "Percents",
+    "QuestionCount",
     "Record",
     "Segments",
     "Transcript",

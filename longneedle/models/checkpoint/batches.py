@@ -1,6 +1,6 @@
 """Which prompts go into a batch together."""
 
-from longneedle.models.checkpoint.prompts import Prompt
+from longneedle.models.checkpoint.prompts import Prompt, common_length
 
 DEFAULT_ROWS = 16
 # Unless the user names a size, a batch holds at most this many tokens. A CPU's limit is the lower,
@@ -9,6 +9,7 @@ _DEFAULT_TOKENS_ON_A_CPU = 2**14
 _DEFAULT_TOKENS_ON_A_GPU = 2**17
 _MOST_LENGTH_RATIO = 1.5  # Between a row and the first of its batch.
 _BATCHES_WAITING = 2
+_ALIKE = 0.25  # Two prompts begin alike if they share this much of the shorter one.
 
 
 class Batches:
@@ -24,22 +25,23 @@ class Batches:
     def is_ready(self) -> bool:
         if not self.waiting:
             return False
-        rows = self._rows_that_fit(self.waiting[0])
+        rows = self.rows_that_fit(self.waiting[0])
         return rows == 1 or len(self.waiting) >= _BATCHES_WAITING * rows
 
     def take(self) -> list[Prompt]:
-        """The prompt that has waited longest, and those nearest to it in length."""
-        first = self.waiting[0]
+        """The prompt that has waited longest, and the next ones of a like length.
 
-        def length_ratio(prompt: Prompt) -> float:
-            return max(prompt.size, first.size) / min(prompt.size, first.size)
-
-        batch: list[Prompt] = []
-        for prompt in sorted(self.waiting, key=length_ratio):
-            room = min(map(self._rows_that_fit, [*batch, prompt]))
-            if len(batch) >= room or length_ratio(prompt) > _MOST_LENGTH_RATIO:
+        Prompts that begin alike stay in their order, since each is read on from the one before.
+        """
+        batch = self.waiting[:1]
+        for prompt in self.waiting[1:]:
+            if len(batch) >= min(map(self.rows_that_fit, [*batch, prompt])):
                 break
-            batch.append(prompt)
+            sizes = (batch[0].size, prompt.size)
+            if max(sizes) <= _MOST_LENGTH_RATIO * min(sizes):
+                batch.append(prompt)
+            elif common_length([batch[-1], prompt]) >= _ALIKE * min(sizes):
+                break
         self.waiting = [prompt for prompt in self.waiting if prompt not in batch]
         return batch
 
@@ -48,7 +50,7 @@ class Batches:
         self._most_tokens = len(batch) // 2 * max(map(_tokens_needed, batch))
         self.waiting = unfinished + self.waiting
 
-    def _rows_that_fit(self, prompt: Prompt) -> int:
+    def rows_that_fit(self, prompt: Prompt) -> int:
         rows = min(self._most_rows, self._most_tokens / _tokens_needed(prompt))
         return max(int(rows), 1)
 

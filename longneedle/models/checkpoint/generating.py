@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from longneedle.models.checkpoint.decoding import Decoding
+from longneedle.models.checkpoint.forward import cache_argument
+from longneedle.models.checkpoint.prefix_cache import NoReuse
 from longneedle.models.checkpoint.prompts import Prompt
 
 
@@ -16,9 +18,15 @@ class Generation:
     prompt: Prompt
     tokens: list[int] = field(default_factory=list)
     seconds: float = 0.0  # In a batch, this is the row's share of the time.
+    cached_tokens: int = 0
+
+    def is_done(self, decoding: Decoding) -> bool:
+        return len(self.tokens) >= self.prompt.room or decoding.has_ended(self.tokens)
 
 
-def generate_alone(model: Any, decoding: Decoding, prompt: Prompt) -> Generation:
+def generate_alone(
+    model: Any, decoding: Decoding, prompt: Prompt, prefix_cache: NoReuse
+) -> Generation:
     import torch
     from transformers import BatchFeature, StoppingCriteriaList
 
@@ -31,11 +39,17 @@ def generate_alone(model: Any, decoding: Decoding, prompt: Prompt) -> Generation
         return torch.tensor(ended, device=sequences.device)
 
     criteria = StoppingCriteriaList([have_ended] if decoding.choices.stop else [])
+    start = prefix_cache.start(prompt)
     # Only floating-point inputs, such as pixels, are cast.
-    inputs = BatchFeature(dict(prompt.inputs)).to(device=model.device, dtype=model.dtype)
+    inputs = dict(BatchFeature(dict(start.inputs)).to(device=model.device, dtype=model.dtype))
+    if start.cache is not None:
+        inputs[cache_argument(model)] = start.cache
     with torch.no_grad(), _seeded(decoding, prompt.request.id):
         output = model.generate(**inputs, max_new_tokens=prompt.room, stopping_criteria=criteria)
-    return Generation(prompt, output[0, first_new:].tolist(), time.monotonic() - began)
+    if start.cache is not None:
+        prefix_cache.keep(prompt, start.cache)
+    tokens = output[0, first_new:].tolist()
+    return Generation(prompt, tokens, time.monotonic() - began, start.cached_tokens)
 
 
 @contextlib.contextmanager

@@ -12,6 +12,8 @@ from longneedle.render.visual_tokens import check_processor_options
 from longneedle.scoring.reasoning import opens_reasoning, split_reasoning
 from longneedle.text.chat import ChatTemplate
 
+_INPUTS_BY_TOKEN = ("input_ids", "attention_mask", "token_type_ids", "mm_token_type_ids")
+
 
 @dataclass(eq=False)
 class Prompt:
@@ -21,11 +23,30 @@ class Prompt:
 
     @property
     def size(self) -> int:
-        return self.inputs["input_ids"].shape[1]
+        return self.tokens.shape[1]
+
+    @property
+    def tokens(self) -> Any:
+        return self.inputs["input_ids"]
+
+    @property
+    def inputs_by_token(self) -> dict[str, Any]:
+        """The inputs that have a value for each token, and so are not those of the pages."""
+        return {name: self.inputs[name] for name in _INPUTS_BY_TOKEN if name in self.inputs}
 
     @property
     def room(self) -> int:
         return self.request.max_new_tokens
+
+
+def common_length(prompts: Sequence[Prompt]) -> int:
+    """How many tokens all these prompts begin with."""
+    length = min(prompt.size for prompt in prompts)
+    for prompt in prompts[1:]:
+        differences = (prompt.tokens[0, :length] != prompts[0].tokens[0, :length]).nonzero()
+        if len(differences):
+            length = int(differences[0])
+    return length
 
 
 class Prompter:
@@ -64,6 +85,18 @@ class Prompter:
         )
         names = [name for name in ("input_ids", "attention_mask") if name in encoded]
         return Prompt(request, text, {name: encoded[name] for name in names})
+
+    def context_tokens(self, prompt: Prompt) -> int:
+        """How many of a text prompt's tokens surely come before its question."""
+        start = prompt.text.rfind(prompt.request.question.strip())
+        rest = self._checkpoint.tokenizer.encode(prompt.text[start:], add_special_tokens=False)
+        return prompt.size - len(rest) - 1  # One token may hold text from both sides.
+
+    def without_first_pages(self, prompt: Prompt, count: int) -> Prompt:
+        """A prompt of only the later pages, for a model that has read the first already."""
+        pages = [{"type": "image", "image": page} for page in prompt.request.pages[count:]]
+        messages = [{"role": "user", "content": pages or "none"}]
+        return self.encode(Request(prompt.request.id, messages, prompt.room))
 
     def _text(self, request: Request) -> str:
         if not self.chat:

@@ -85,7 +85,7 @@ SUITE = Suite(
         "bfs": "every node at exactly a given distance from one node",
         "parents": "every node with an edge into one node",
     },
-    cluster=lambda row: row.id,  # No two rows share a graph.
+    cluster=lambda row: row.id,  # Without `questions`, no two rows share a graph.
     sources={"rows": "upstream's rows, as Parquet or JSONL"},
     citation="OpenAI, GraphWalks (openai/graphwalks)",
     differences=[

@@ -1,5 +1,7 @@
-"""Random graphs that fill a length, each with one question."""
+"""Random graphs that fill a length, and the questions on each."""
 
+from collections.abc import Sequence
+from itertools import islice
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -19,11 +21,11 @@ from longneedle.authoring import (
     fill,
     make_prompt,
 )
-from longneedle.authoring.tools.declaring import OnlyCell
+from longneedle.authoring.tools.declaring import OnlyCell, QuestionCount
 from longneedle.authoring.tools.haystacks import Indices, fit_count, running_total
 from longneedle.authoring.tools.lengths import PROMPT_AND_REPLY, SLACK, too_short
 from longneedle.authoring.tools.metrics import SET_F1
-from longneedle.authoring.tools.prompts import Counted, Part, Prompt
+from longneedle.authoring.tools.prompts import Counted, Part
 from longneedle.suites.graphwalks.graphs import Nodes, parent_nodes, reached_nodes
 
 _RULES = """Below is a directed graph, one edge a line, and then an operation to carry out on it.
@@ -64,6 +66,8 @@ _USUAL_ROOM = 4096
 _NODE_SHARE_OF_A_LINE = 0.7  # A node in the answer costs at most this share of an edge's tokens.
 _FEWEST_NODES = 3
 _TRIES = 60
+# Without anchors, two questions can differ by a little more than their own counts do.
+_JOIN_MARGIN = 2
 # A graph's tokens depend on its draws, so it aims at this share of the budget, and is shrunk by
 # it when it does not fit.
 _AIM = 0.97
@@ -75,6 +79,7 @@ class GraphSettings(Settings, frozen=True, kw_only=True):
     out_degree: Annotated[int, Meta(ge=1, le=50)] | None = None
     depth: Annotated[int, Meta(ge=1, le=50)] | None = None
     answer_size: Annotated[int, Meta(ge=0, le=10_000)] | None = None
+    questions: QuestionCount = 1
 
 
 class GraphColumns(Columns, frozen=True):
@@ -92,14 +97,28 @@ class Shape(NamedTuple):
         return self.degree**self.depth
 
 
+class _Graph(NamedTuple):
+    number: int
+    shape: Shape
+    parts: list[Part]
+    answers: dict[int, list[str]]  # By the node that is asked about.
+
+
 class Graphs(GridTask[OnlyCell]):
     length_basis = PROMPT_AND_REPLY
-    columns = (GraphColumns,)
+    columns: Sequence[type[Columns]] = (GraphColumns,)
     rows_share_text = False
 
     def __init__(self, setup: Setup, settings: GraphSettings, task: str) -> None:
         super().__init__(setup, settings, task, [OnlyCell(f"len{settings.length}")], _SAMPLES)
         self.settings = settings
+        if settings.questions > 1 and settings.answer_size is not None:
+            raise LongneedleError(
+                "answer_size redraws a graph around one node, so it allows one question. Drop it, "
+                "or the setting questions."
+            )
+        self.share_contexts(settings.questions)
+        self._last: _Graph | None = None
         self.tokenizer = setup.tokenizer.load()
         salt = "" if settings.split == "test" else settings.split
         self.nodes = setup.cache.get(
@@ -148,8 +167,9 @@ class Graphs(GridTask[OnlyCell]):
     def _node_count(self, shape: Shape) -> int:
         lines = (self._budget(shape) - self._overhead) / self.nodes.line_tokens
         nodes = int(_AIM * lines - 2) // shape.degree
-        if nodes < _FEWEST_NODES:
-            missing_lines = (_FEWEST_NODES - nodes) * shape.degree
+        fewest = max(_FEWEST_NODES, self.rows_a_context + 1)
+        if nodes < fewest:
+            missing_lines = (fewest - nodes) * shape.degree
             raise too_short(round(missing_lines * self.nodes.line_tokens))
         return nodes
 
@@ -157,20 +177,26 @@ class Graphs(GridTask[OnlyCell]):
         question = fill(_QUESTIONS[self.task], node=self.nodes.names[node], depth=depth)
         return Frame(_RULES, fill(_ENDING, question=question))
 
-    def _prompt(self, edges: Indices, node: int, shape: Shape, sampler: Sampler) -> Prompt | None:
-        """The graph's prompt, or None if the graph does not fit.
+    def _parts(
+        self, edges: Indices, asked: list[int], shape: Shape, sampler: Sampler
+    ) -> list[Part] | None:
+        """The graph's text, or None if the graph does not fit.
 
-        The rest of the budget is filled by nodes that no edge leads to and that have no edge to
-        `node`, so they change no answer.
+        The rest of the budget is filled by nodes that no edge leads to and that have no edge to an
+        asked node, so they change no answer.
         """
         nodes = self.nodes
         n_nodes = len(edges)
-        frame = self._frame(node, shape.depth)
+        frames = [self._frame(node, shape.depth) for node in asked]
+        frame = max(frames, key=lambda frame: self.tokenizer.count(frame.after))
         budget = self._budget(shape)
+        if len(asked) > 1:
+            budget -= _JOIN_MARGIN
         lines_with_margin = int(1.15 * budget / nodes.line_tokens) + 8
         lines = min(lines_with_margin, len(nodes.names))
-        steps = 1 + sampler.integers(n_nodes - 1, lines - edges.size)
-        filler_targets = (node + steps) % n_nodes
+        others = (asked[0] + np.arange(n_nodes)) % n_nodes
+        others = others[~np.isin(others, asked)]
+        filler_targets = others[sampler.integers(len(others), lines - edges.size)]
         sources = np.arange(lines) // shape.degree
         targets = np.concatenate([edges.ravel(), filler_targets])
         costs = running_total(nodes.source_tokens[sources] + nodes.target_tokens[targets])
@@ -184,10 +210,10 @@ class Graphs(GridTask[OnlyCell]):
                 parts[1] = Counted(text, int(costs[stop] - costs[1]))
             return (kept, parts), count_prompt(self.tokenizer, frame, parts)
 
-        (kept, parts), tokens = fit_count(costs, budget, self._overhead, attempt, SLACK)
+        (kept, parts), _ = fit_count(costs, budget, self._overhead, attempt, SLACK)
         if kept < edges.size:
             return None
-        return make_prompt(frame, parts, tokens)
+        return parts
 
     def _answers(
         self, edges: Indices, node: int, shape: Shape, sampler: Sampler
@@ -205,32 +231,55 @@ class Graphs(GridTask[OnlyCell]):
             return None
         return answers
 
-    def row(self, cell: OnlyCell, sample: int) -> Draft:
-        shape = self.stream("shape", sample).choice(self.shapes)
-        sampler = self.stream("graph", cell.label, sample)
+    def _answers_by_node(
+        self, edges: Indices, shape: Shape, sampler: Sampler
+    ) -> dict[int, list[str]]:
+        """A node with no usable answer is passed over, unless it is the graph's first."""
+        found: dict[int, list[str]] = {}
+        for node in islice(sampler.distinct(len(edges)), 2 * self.rows_a_context):
+            answers = self._answers(edges, node, shape, sampler)
+            if answers is not None:
+                found[node] = answers
+            if not found or len(found) == self.rows_a_context:
+                break
+        return found
+
+    def _graph(self, cell: OnlyCell, number: int) -> _Graph:
+        shape = self.stream("shape", number).choice(self.shapes)
+        sampler = self.stream("graph", cell.label, number)
         n_nodes = self._node_count(shape)
         for _ in range(_TRIES):
             edges = sampler.integers(n_nodes, n_nodes * shape.degree).reshape(-1, shape.degree)
-            node = sampler.below(n_nodes)
-            answers = self._answers(edges, node, shape, sampler)
-            if answers is None:
+            answers = self._answers_by_node(edges, shape, sampler)
+            if len(answers) < self.rows_a_context:
                 continue
-            prompt = self._prompt(edges, node, shape, sampler)
-            if prompt:
-                return self._draft(prompt, answers, shape)
-            n_nodes = max(int(_AIM * n_nodes), 2)
+            parts = self._parts(edges, list(answers), shape, sampler)
+            if parts:
+                return _Graph(number, shape, parts, answers)
+            n_nodes = max(int(_AIM * n_nodes), self.rows_a_context + 1)
         raise LongneedleError(
             f"No graph of {n_nodes} nodes was found with out-degree {shape.degree}, depth "
             f"{shape.depth} and such an answer. Ask for a greater length, or a lower answer_size."
         )
 
-    def _draft(self, prompt: Prompt, answers: list[str], shape: Shape) -> Draft:
+    def row(self, cell: OnlyCell, sample: int) -> Draft:
+        number, asked = divmod(sample, self.rows_a_context)
+        if not self._last or self._last.number != number:
+            self._last = self._graph(cell, number)
+        graph = self._last
+        shape = graph.shape
+        node, answers = list(graph.answers.items())[asked]
+        frame = self._frame(node, shape.depth)
+        n_tokens = count_prompt(self.tokenizer, frame, graph.parts)
         search_depth = shape.depth if self.task == "bfs" else None
         return Draft(
-            prompt=prompt,
+            prompt=make_prompt(frame, graph.parts, n_tokens),
             answers=answers,
             metric=SET_F1,
             max_new_tokens=self._room(shape),
             target_tokens=self.settings.length,
-            columns=[GraphColumns(shape.degree, search_depth, len(answers))],
+            columns=[
+                GraphColumns(shape.degree, search_depth, len(answers)),
+                *self.context_columns(f"{cell.label}-{number}"),
+            ],
         )

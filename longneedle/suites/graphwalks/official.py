@@ -49,6 +49,8 @@ class OfficialGraphs(PublishedRows[OfficialRow]):
     def __init__(self, setup: Setup, settings: GraphSettings, task: str) -> None:
         if settings.out_degree or settings.depth or settings.answer_size is not None:
             raise LongneedleError("Official rows have their own graphs. Filter them by column.")
+        if settings.questions > 1:
+            raise LongneedleError("Official rows have a graph each. Drop the setting questions.")
         self.settings = settings
         self.task = task
         files = _LONG if settings.length > SHORT_BAND_TOKENS else _SHORT

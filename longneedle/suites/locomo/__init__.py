@@ -74,6 +74,7 @@ SUITE = Suite(
     check=check,
     versions=VERSIONS,
     cluster=cluster,
+    why_one_question="its rows share their conversations already",
     distractor_values=_trap,
     summarize=_summarize,
     paper=PAPER,

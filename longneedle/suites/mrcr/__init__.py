@@ -7,6 +7,7 @@ from typing import Any
 from longneedle.authoring import (
     ConfigName,
     Curve,
+    LongneedleError,
     ScoredRow,
     Setup,
     Suite,
@@ -56,6 +57,8 @@ def _parse(config: str) -> ParsedName | None:
 
 def _plan(setup: Setup, settings: MrcrSettings) -> Task:
     if setup.sources.has_file("rows"):
+        if settings.questions > 1:
+            raise LongneedleError("Filtered rows have a chat each. Drop the setting questions.")
         return Filter(setup, settings)
     return Synthesizer(setup, settings)
 

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta
 
 from longneedle.authoring import Columns, Draft, Length, Needle, Settings
-from longneedle.authoring.tools.declaring import MAX_TOKENS
+from longneedle.authoring.tools.declaring import MAX_TOKENS, QuestionCount
 from longneedle.authoring.tools.lengths import TIKTOKEN_ENCODINGS
 from longneedle.authoring.tools.metrics import MRCR_SCORE
 from longneedle.authoring.tools.prompts import Message, Prompt, placed
@@ -40,6 +40,7 @@ class MrcrSettings(Settings, frozen=True, kw_only=True):
     max_context_size: Tokens | None = None
     tik_enc: Annotated[str, Meta(pattern=rf"^({'|'.join(TIKTOKEN_ENCODINGS)})\Z")] | None = None
     prefix_filter: str | None = None
+    questions: QuestionCount = 1
 
     @property
     def counts(self) -> list[int]:

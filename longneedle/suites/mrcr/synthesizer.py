@@ -1,11 +1,12 @@
 """New MRCR conversations, for any needle count and length."""
 
 import string
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from longneedle.authoring import Draft, GridTask, LongneedleError, Sampler, Setup, fill
+from longneedle.authoring import Columns, Draft, GridTask, LongneedleError, Sampler, Setup, fill
 from longneedle.authoring.tools.haystacks import Indices, fit_count, running_total, spread
 from longneedle.authoring.tools.lengths import BYTES_A_TOKEN, PROMPT_AND_ANSWER, SLACK
 from longneedle.authoring.tools.metrics import MRCR_SCORE
@@ -43,6 +44,23 @@ class Exchange(NamedTuple):
     tokens: int
 
 
+class _Question(NamedTuple):
+    needle: int  # Its index among the chat's needles.
+    prefix: str
+    message: Message
+    answer: str
+    answer_tokens: int
+
+
+class _Context(NamedTuple):
+    cell: ChatSize
+    number: int
+    exchanges: list[Exchange]
+    places: list[int]  # Of the needles, among the exchanges.
+    questions: list[_Question]
+    prompt_tokens: dict[int, int]  # With each question that has been counted, by its index.
+
+
 def _ratio(reply: str, answer: str) -> float:
     return MRCR_SCORE.function(reply, [answer], prefix_filter="", strip_reasoning=False)
 
@@ -57,7 +75,7 @@ def _confusable(wrong: str, right: str) -> bool:
 
 class Synthesizer(GridTask[ChatSize]):
     length_basis = PROMPT_AND_ANSWER
-    columns = (MrcrColumns,)
+    columns: Sequence[type[Columns]] = (MrcrColumns,)
 
     def __init__(self, setup: Setup, settings: MrcrSettings) -> None:
         if settings.min_context_size is not None or settings.max_context_size is not None:
@@ -69,6 +87,8 @@ class Synthesizer(GridTask[ChatSize]):
         cells = [ChatSize(length, count) for length in lengths for count in settings.counts[::-1]]
         super().__init__(setup, settings, "mrcr", cells, _SAMPLES)
         self.settings = settings
+        self.share_contexts(settings.questions)
+        self._last: _Context | None = None
         self.tokenizer = setup.tokenizer.load(settings.tik_enc)
         self.wording = load_wording(setup, WORDING_FILE, "mrcr", _PLACEHOLDERS)
         self.writings = Writings(setup, settings.split)
@@ -83,6 +103,13 @@ class Synthesizer(GridTask[ChatSize]):
         self.askable = list(filter(self.writings.neighbours, self.writings.requests))
         self._markup = self._markup_of_an_exchange()
         self.slack = self._markup + self._longest_exchange(setup, lengths[-1])
+        if self.rows_a_context > 1 and self.writings.listed:
+            self.slack *= 2  # A chat is cut for its longest answer, and another may be very short.
+        if self.rows_a_context > settings.counts[0]:
+            setup.notes.add(
+                f"A chat of {settings.counts[0]} needles has no more answers than that, so its "
+                f"{self.rows_a_context} questions ask for some again, behind other prefixes."
+            )
 
     def _markup_of_an_exchange(self) -> int:
         """The tokens that a chat template adds for one request and its reply."""
@@ -129,13 +156,14 @@ class Synthesizer(GridTask[ChatSize]):
         return self._fillers[request, length]
 
     def _needles(self, sampler: Sampler, count: int) -> tuple[Request, list[Exchange]]:
-        """A request and its replies. The first is asked, and no other could pass for it."""
+        """A request and its replies. The first are asked for, and no other could pass for one."""
         for index in sampler.distinct(len(self.askable)):
             request = self.askable[index]
             needles: list[Exchange] = []
             for number in sampler.distinct(self.writings.size(request, at_least=16 + 2 * count)):
                 exchange = self._exchange(request, number)
-                if not needles or not _confusable(exchange.reply, needles[0].reply):
+                asked = needles[: self.rows_a_context]
+                if not any(_confusable(exchange.reply, needle.reply) for needle in asked):
                     needles.append(exchange)
                 if len(needles) == count:
                     return request, needles
@@ -156,46 +184,74 @@ class Synthesizer(GridTask[ChatSize]):
         """The index, among the messages, of the reply in the exchange at `place`."""
         return len(self.opening) + 2 * place + 1
 
-    def row(self, cell: ChatSize, sample: int) -> Draft:
-        sampler = self.stream("needles", cell.n_needles, sample)
+    def _question(
+        self, request: Request, reply: str, depths: list[float], needle: int, sampler: Sampler
+    ) -> _Question:
+        prefix = sampler.string(_PREFIX_ALPHABET, _PREFIX_LENGTH)
+        position = 1 + sum(depth < depths[needle] for depth in depths)
+        text = fill(self.wording["question"], **request._asdict(), position=position, prefix=prefix)
+        answer = prefix + reply
+        message = Message(role="user", content=text)
+        return _Question(needle, prefix, message, answer, self.tokenizer.count(answer))
+
+    def _prompt_tokens(self, exchanges: list[Exchange], question: _Question) -> int:
+        if self.tokenizer.chat:
+            return self.tokenizer.count_messages(self._messages(exchanges, question.message))
+        return self._frame_tokens(question) + sum([exchange.tokens for exchange in exchanges])
+
+    def _frame_tokens(self, question: _Question) -> int:
+        return self.tokenizer.count_messages([*self.opening, question.message])
+
+    def _context(self, cell: ChatSize, number: int) -> _Context:
+        """It is cut for the question that is longest with its answer."""
+        sampler = self.stream("needles", cell.n_needles, number)
         request, needles = self._needles(sampler, cell.n_needles)
         depths = [sampler.random() for _ in needles]
-        prefix = sampler.string(_PREFIX_ALPHABET, _PREFIX_LENGTH)
-        position = 1 + sum(depth < depths[0] for depth in depths)
-        text = fill(self.wording["question"], **request._asdict(), position=position, prefix=prefix)
-        question: Message = {"role": "user", "content": text}
-        answer = prefix + needles[0].reply
-        answer_tokens = self.tokenizer.count(answer)
+        asked = [index % len(needles) for index in range(self.rows_a_context)]
+        questions = [self._question(request, needles[n].reply, depths, n, sampler) for n in asked]
+        longest = max(questions, key=lambda own: self._frame_tokens(own) + own.answer_tokens)
         pool, tokens = self._distractors(request, cell.length)
-        order = self.stream("filler", sample).permutation(len(pool))
+        order = self.stream("filler", number).permutation(len(pool))
         repeats = cell.length // max(int(tokens.sum()), 1) + 1
         order = np.tile(order, repeats)
-        frame_tokens = self.tokenizer.count_messages([*self.opening, question])
 
         def attempt(count: int) -> tuple[list[Exchange], int]:
             exchanges = [pool[index] for index in order[:count].tolist()]
             for place, needle in sorted(zip(spread(depths, count), needles, strict=True)):
                 exchanges.insert(place, needle)
-            if self.tokenizer.chat:
-                return exchanges, self.tokenizer.count_messages(self._messages(exchanges, question))
-            return exchanges, frame_tokens + sum([exchange.tokens for exchange in exchanges])
+            return exchanges, self._prompt_tokens(exchanges, longest)
 
-        budget = cell.length - self.headroom - answer_tokens
-        overhead = frame_tokens + sum(needle.tokens + self._markup for needle in needles)
+        budget = cell.length - self.headroom - longest.answer_tokens
+        needle_tokens = sum(needle.tokens + self._markup for needle in needles)
+        overhead = self._frame_tokens(longest) + needle_tokens
         exchanges, n_tokens = fit_count(running_total(tokens[order]), budget, overhead, attempt)
         places = spread(depths, len(exchanges) - len(needles))
+        counted = {questions.index(longest): n_tokens}
+        return _Context(cell, number, exchanges, places, questions, counted)
+
+    def row(self, cell: ChatSize, sample: int) -> Draft:
+        number, asked = divmod(sample, self.rows_a_context)
+        if not self._last or (self._last.cell, self._last.number) != (cell, number):
+            self._last = self._context(cell, number)
+        context = self._last
+        exchanges = context.exchanges
+        question = context.questions[asked]
+        n_tokens = context.prompt_tokens.get(asked) or self._prompt_tokens(exchanges, question)
         tokens_before = running_total(np.array([exchange.tokens for exchange in exchanges]))
         replies: dict[int, float | None] = {}
-        for place in sorted(places):
+        for place in sorted(context.places):
             replies[self._reply_index(place)] = share(tokens_before[place], tokens_before[-2])
         chat = Chat(
-            messages=self._messages(exchanges, question),
+            messages=self._messages(exchanges, question.message),
             replies=replies,
-            asked=self._reply_index(places[0]),
+            asked=self._reply_index(context.places[question.needle]),
             n_needles=cell.n_needles,
-            prefix=prefix,
-            answer=answer,
+            prefix=question.prefix,
+            answer=question.answer,
             prompt_tokens=n_tokens,
-            answer_tokens=answer_tokens,
+            answer_tokens=question.answer_tokens,
         )
-        return draft_of(chat, self.settings, cell.length)
+        draft = draft_of(chat, self.settings, cell.length)
+        # Chats of one number have the same needles at every length, so they are one cluster.
+        draft.columns = [*draft.columns, *self.context_columns(f"{cell.n_needles}needle-{number}")]
+        return draft

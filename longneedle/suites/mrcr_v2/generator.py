@@ -20,7 +20,7 @@ from longneedle.authoring import (
     count_prompt,
     make_prompt,
 )
-from longneedle.authoring.tools.declaring import OnlyCell
+from longneedle.authoring.tools.declaring import OnlyCell, QuestionCount
 from longneedle.authoring.tools.files import StreamedRecords
 from longneedle.authoring.tools.haystacks import (
     Indices,
@@ -62,7 +62,7 @@ class TranscriptSettings(Settings, frozen=True, kw_only=True):
     needles: Annotated[int, Meta(ge=2, le=len(ORDINALS))]
     length: Length
     cumulative: bool = False  # Whether transcripts take turns among the bins up to 128k.
-    questions: Annotated[int, Meta(ge=1, le=1000)] = 10  # Rows that share a transcript.
+    questions: QuestionCount = 10  # Rows that share a transcript.
 
 
 class TranscriptColumns(Columns, frozen=True):
@@ -93,6 +93,7 @@ class Transcripts(GridTask[OnlyCell]):
         cells = [OnlyCell(f"len{settings.length}")]
         super().__init__(setup, settings, f"{settings.needles}needle", cells, _SAMPLES)
         self.settings = settings
+        self.rows_a_context = settings.questions
         self.tokenizer = setup.tokenizer.load()
         setup.sources.load("rows", StreamedRecords)  # This records that the rows are built-in.
         self.opening = opening()

@@ -20,6 +20,7 @@ from longneedle.authoring.tools.declaring import ParsedName
 from longneedle.authoring.tools.haystacks import HAYSTACK_HELP
 from longneedle.authoring.tools.solving import pattern, scored_by
 from longneedle.suites.niah.facts import BUILT_IN
+from longneedle.suites.niah.shared_contexts import SharedFacts
 from longneedle.suites.niah.tasks import (
     OPTIONS,
     WORDING_FILE,
@@ -42,9 +43,11 @@ def _parse(config: str) -> ParsedName | None:
 
 
 def _plan(setup: Setup, settings: GridSettings) -> Task:
-    if isinstance(settings, FactSettings):
-        return Facts(setup, settings)
-    return Passkey(setup, settings)
+    if not isinstance(settings, FactSettings):
+        return Passkey(setup, settings)
+    if settings.questions > 1:
+        return SharedFacts(setup, settings)
+    return Facts(setup, settings)
 
 
 def _solve(row: Row, clues: Clues) -> list[str] | None:

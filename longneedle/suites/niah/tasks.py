@@ -1,6 +1,6 @@
 """Facts, or a pass key, at each depth of a haystack."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -21,6 +21,7 @@ from longneedle.authoring import (
     fill,
     template,
 )
+from longneedle.authoring.tools.declaring import QuestionCount
 from longneedle.authoring.tools.haystacks import Haystack
 from longneedle.authoring.tools.lengths import PROMPT_AND_REPLY
 from longneedle.authoring.tools.metrics import plain_text
@@ -36,6 +37,7 @@ _FILLER_LINES = 200  # The haystack repeats them as often as a row needs.
 
 class FactSettings(GridSettings, frozen=True, kw_only=True):
     distractors: Annotated[int, Meta(ge=0, le=1000)] = 0  # How many of the other facts to add.
+    questions: QuestionCount = 1
 
 
 class FactColumns(Columns, frozen=True):
@@ -51,13 +53,13 @@ class FactCell(NamedTuple):
         return f"{self.place.label}-fact{self.fact}"
 
 
-def _holds(text: str, answers: list[str]) -> bool:
+def holds(text: str, answers: list[str]) -> bool:
     return bool(CONTAINS_ANY.function(text, answers, strip_reasoning=False, **OPTIONS))
 
 
 class Facts(GridTask[FactCell]):
     length_basis = PROMPT_AND_REPLY
-    columns = (FactColumns,)
+    columns: Sequence[type[Columns]] = (FactColumns,)
 
     def __init__(self, setup: Setup, settings: FactSettings) -> None:
         self.grid = NeedleGrid(setup, settings, "facts")
@@ -72,46 +74,52 @@ class Facts(GridTask[FactCell]):
         if self.facts:
             setup.check_train_split("facts")
             self._note_doubtful(setup, self.facts)
-        longest = max(cells, key=lambda cell: len(repr(self._fact(cell.fact, 0))))
-        self.row(longest, 0)  # A length that is too short is refused before any row is written.
+        longest = max(cells, key=lambda cell: len(repr(self.fact(cell.fact, 0))))
+        # A length that is too short is refused before any row is written.
+        self._lone_row(longest, 0)
 
     def _note_doubtful(self, setup: Setup, facts: list[Fact]) -> None:
         samples = range(min(setup.recipe.samples or 1, _SAMPLES_SEARCHED))
         filler = plain_text(" ".join(self.grid.filler(self.grid.cells[0], n) for n in samples))
         for fact in facts:
             for answer in fact.answers:
-                if plain_text(answer) in filler and _holds(filler, [answer]):
+                if plain_text(answer) in filler and holds(filler, [answer]):
                     setup.notes.add(f"The answer {answer!r} already occurs in the haystack.")
-            if _holds(fact.question, fact.answers):
+            if holds(fact.question, fact.answers):
                 setup.notes.add(f"The question {fact.question!r} gives its own answer away.")
-            if not _holds(fact.text, fact.answers):
+            if not holds(fact.text, fact.answers):
                 setup.notes.add(f"The answer {fact.answers[0]!r} is not a word of its fact.")
 
-    def _fact(self, number: int, sample: int) -> Fact:
+    def fact(self, number: int, sample: int) -> Fact:
         if self.facts:
             return self.facts[number]
         return built_in_fact(number, self.stream("fact", number, sample))
 
     def _distractors(self, number: int, sample: int) -> Iterator[Needle]:
         """The other facts, in random order, less any that would answer the question too."""
-        fact = self._fact(number, sample)
+        fact = self.fact(number, sample)
         sampler = self.stream("others", number, sample)
         for other_number in sampler.distinct(self.count):
-            other = self._fact(other_number, sample)
-            if other.text != fact.text and not _holds(other.text, fact.answers):
+            other = self.fact(other_number, sample)
+            if other.text != fact.text and not holds(other.text, fact.answers):
                 yield Needle(other.text, "distractor", sampler.random())
 
+    def frame(self, fact: Fact) -> Frame:
+        prompt = template(self.wording["prompt"])
+        return Frame(*prompt.around("context", {"question": fact.question}))
+
     def row(self, cell: FactCell, sample: int) -> Draft:
-        fact = self._fact(cell.fact, sample)
+        return self._lone_row(cell, sample)
+
+    def _lone_row(self, cell: FactCell, sample: int) -> Draft:
+        fact = self.fact(cell.fact, sample)
         needles = [Needle(fact.text, depth=cell.place.depth)]
         needles += islice(self._distractors(cell.fact, sample), self.distractors)
-        prompt = template(self.wording["prompt"])
-        frame = Frame(*prompt.around("context", {"question": fact.question}))
         return self.grid.hide(
             cell.place,
             sample,
             needles,
-            frame,
+            self.frame(fact),
             fact.answers,
             metric=CONTAINS_ANY,
             options=OPTIONS,

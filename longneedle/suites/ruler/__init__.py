@@ -33,6 +33,7 @@ from longneedle.suites.ruler.task import RulerSettings, RulerTask
 from longneedle.suites.ruler.versions import VERSIONS
 
 _LENGTHS = (*PUBLISHED_LENGTHS, "256k", "512k", "1m")
+_MULTIKEY = ("niah_multikey_1", "niah_multikey_2", "niah_multikey_3")
 _THRESHOLD = 0.856  # Llama 2 7B's score at 4k, upstream's bar for an effective length.
 
 
@@ -44,6 +45,7 @@ class _Kind(NamedTuple):
 
 _TASKS = {
     **dict.fromkeys(key_values.PRESETS, _Kind(niah.NiahSettings, niah.Niah, key_values.solve)),
+    **dict.fromkeys(_MULTIKEY, _Kind(niah.MultikeySettings, niah.Niah, key_values.solve)),
     "vt": _Kind(tracking.TrackingSettings, tracking.Tracking, tracking.solve),
     "cwe": _Kind(counting.CommonWordsSettings, counting.CommonWords, counting.solve),
     "fwe": _Kind(counting.FrequentWordsSettings, counting.FrequentWords, counting.solve),
@@ -124,6 +126,10 @@ SUITE = Suite(
     solve=_solve,
     check=_check,
     versions=VERSIONS,
+    why_one_question=(
+        "its context is made for one question. Only niah_multikey_1, 2 and 3 hold further needles "
+        "that could be asked for"
+    ),
     summarize=_summarize,
     paper=PAPER,
     tasks=TASKS,

@@ -48,7 +48,7 @@ PRESETS = {
 
 
 class KeysAndValues(NamedTuple):
-    needles: list[Needle]  # The asked ones come first. They have no depths yet.
+    needles: list[Needle]  # They have no depths yet.
     keys: list[str]
     answers: list[str]
     values: dict[str, str]  # For the prompt's placeholders.
@@ -101,18 +101,28 @@ class PuzzleMaker:
         return key, self.line(key, self._draw(sampler, self.knobs.type_needle_v))
 
     def puzzle(self, sampler: Sampler) -> KeysAndValues:
+        return self.puzzles(sampler, 1)[0]
+
+    def puzzles(self, sampler: Sampler, count: int) -> list[KeysAndValues]:
+        """Puzzles on the same needles, each of which asks for other keys."""
         knobs = self.knobs
-        n_keys = max(knobs.num_needle_k, knobs.num_needle_q)
+        n_keys = max(knobs.num_needle_k, count * knobs.num_needle_q)
         keys = self._distinct(sampler, knobs.type_needle_k, n_keys)
         values = self._distinct(sampler, knobs.type_needle_v, n_keys * knobs.num_needle_v)
-        answers = values[: knobs.num_needle_q * knobs.num_needle_v]
-        needles = []
-        for index, value in enumerate(values):
-            line = self.line(keys[index // knobs.num_needle_v], value)
-            needles.append(Needle(line, "target" if index < len(answers) else "distractor"))
-        placeholders = {"query": self._listed(keys[: knobs.num_needle_q]), **self._kind}
-        number = "one" if len(answers) == 1 else "many"
-        return KeysAndValues(needles, keys, answers, placeholders, number)
+        key_of_value = {value: keys[n // knobs.num_needle_v] for n, value in enumerate(values)}
+        lines = {value: self.line(key, value) for value, key in key_of_value.items()}
+        puzzles = []
+        for first in range(0, count * knobs.num_needle_q, knobs.num_needle_q):
+            asked = keys[first : first + knobs.num_needle_q]
+            answers = [value for value in values if key_of_value[value] in asked]
+            needles = [
+                Needle(line, "target" if key_of_value[value] in asked else "distractor")
+                for value, line in lines.items()
+            ]
+            placeholders = {"query": self._listed(asked), **self._kind}
+            number = "one" if len(answers) == 1 else "many"
+            puzzles.append(KeysAndValues(needles, keys, answers, placeholders, number))
+        return puzzles
 
     def _listed(self, keys: list[str]) -> str:
         *others, last = keys
