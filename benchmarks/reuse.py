@@ -9,13 +9,15 @@ import longneedle
 from benchmarks.models import MODEL, Ask, harness, timed
 from longneedle.models import Transformers
 
-COUNTING = {"tokenizer": MODEL, "chat_template": True}
+COUNTING: dict[str, Any] = {"tokenizer": MODEL, "chat_template": True}
 # The section `models` finds this type and batch size to be the harness's fastest at 4k.
 DTYPE = "float32"
 HARNESS_BATCH_SIZE = 1
-RULER_ROWS = 16
-LOCOMO_ROWS = 32
-SHORT_ROWS = 64
+SINGLE_ROWS = 24
+QUESTIONS = 16
+LOCOMO_ROWS = 16
+SHORT_CONFIGS = {"niah_single_2_640": {}, "niah_multikey_2_640": {"questions": 16}}
+SHORT_ROWS = 48
 WINDOW = 8192
 
 
@@ -48,8 +50,10 @@ def ruler(config: str, rows: int, **settings: int) -> Any:
 
 def cases(data: Path) -> dict[str, Any]:
     return {
-        "niah_single_2_4k": ruler("niah_single_2_4k", RULER_ROWS),
-        "niah_multikey_2_4k, 16 questions": ruler("niah_multikey_2_4k", RULER_ROWS, questions=16),
+        "niah_single_2_4k": ruler("niah_single_2_4k", SINGLE_ROWS),
+        "niah_multikey_2_4k, 16 questions": ruler(
+            "niah_multikey_2_4k", QUESTIONS, questions=QUESTIONS
+        ),
         "LoCoMo within 8k": locomo_within_the_window(data),
     }
 
@@ -71,10 +75,10 @@ def run(data: Path) -> None:
         ratio = f"{their_run.cpu_seconds / our_run.cpu_seconds:.2f}"
         equal = _equal(our_run.replies, their_run.replies)
         print(f"| {name} | {len(rows)} | {' | '.join(times)} | {ratio} | {equal} |", flush=True)
-    for config, settings in {
-        "niah_single_2_1k": {},
-        "niah_multikey_2_1k": {"questions": 16},
-    }.items():
+    for config, settings in SHORT_CONFIGS.items():
         rows = ruler(config, SHORT_ROWS, **settings)
         equal = _equal(ours(DTYPE, 0)(rows), ours(DTYPE, 0, prefix_cache=False)(rows))
-        print(f"{config} {settings}: {equal} of {len(rows)} replies equal with and without reuse.")
+        print(
+            f"{config} {settings}: {equal} of {len(rows)} replies equal with and without reuse.",
+            flush=True,
+        )

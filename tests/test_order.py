@@ -16,9 +16,13 @@ from longneedle.models import OpenAI, Request
 from longneedle.running.order import order_of_asking
 
 
+def shared_length(one, other):
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 (These are texts, not paths.)
+
+
 def characters_to_read(texts):
     return sum(
-        len(text) - len(os.path.commonprefix([before, text]))
+        len(text) - shared_length(before, text)
         for before, text in zip(["", *texts], texts, strict=False)
     )
 
@@ -48,8 +52,8 @@ def test_every_row_is_asked_once_and_after_its_leader(paths):
         assert ordered[place] not in ordered[:place] or ordered[place] == ordered[place - 1]
         if planned.leader:
             assert planned.leader in ids[:place]
-            shared = os.path.commonprefix([ordered[place], contexts[int(planned.leader)]])
-            assert len(shared) >= 0.9 * planned.shared * len(ordered[place])
+            shared = shared_length(ordered[place], contexts[int(planned.leader)])
+            assert shared >= 0.9 * planned.shared * len(ordered[place])
 
 
 @pytest.mark.parametrize(
@@ -145,7 +149,7 @@ class CachingServer:
     def __call__(self, request):
         text = asked_text(request)
         with self.lock:
-            cached = max(len(os.path.commonprefix([text, earlier])) for earlier in self.read)
+            cached = max(shared_length(text, earlier) for earlier in self.read)
             self.busy += 1
             self.at_once.append((self.busy, cached < len(text) / 2))
         time.sleep(0.2 * (1 - cached / len(text)))

@@ -49,10 +49,10 @@ class Lockstep:
                 mask = mask[kept]
 
     def _read(self, prompt: Prompt) -> tuple[Generation, Any]:
-        from transformers import DynamicCache
+        from longneedle.models.checkpoint.roomy_cache import new_cache
 
         began = time.monotonic()
-        cache = DynamicCache()  # With no config it keeps every position, in sliding layers too.
+        cache = new_cache()
         cached_tokens = 0
         if isinstance(self._prefix_cache, CutCache):
             cache, cached_tokens = self._prefix_cache.take(prompt, prompt.size - 1)
@@ -75,9 +75,8 @@ class Lockstep:
             keys = stacked([layer.keys for layer in layers])
             values = stacked([layer.values for layer in layers])
             for layer in layers:  # Memory then never holds the whole cache twice.
-                layer.keys = layer.values = None
-            layers[0].keys = keys
-            layers[0].values = values
+                layer.hold(None, None)
+            layers[0].hold(keys, values)
         mask = torch.tensor([[0] * (longest - size) + [1] * size for size in sizes])
         return joined, mask
 

@@ -9,12 +9,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from longneedle.models.checkpoint.decoding import Decoding
-from longneedle.models.checkpoint.forward import best_tokens, piece_size, read
+from longneedle.models.checkpoint.folded_attention import folded_attention
+from longneedle.models.checkpoint.forward import best_tokens, read
 from longneedle.models.checkpoint.generating import Generation
 from longneedle.models.checkpoint.prefix_cache import CutCache
 from longneedle.models.checkpoint.prompts import Prompt, common_length
 
 _CONTEXT = -1  # The owner of a token that every row sees.
+_QUESTION_TOKENS_A_PASS = 256  # The mask has a line as long as the context for each.
 
 
 def takes_any_mask(model: Any) -> bool:
@@ -36,7 +38,7 @@ class OneContext:
         self._rows = [Generation(prompt, cached_tokens=shared) for prompt in prompts]
         self._read_context(shared)
         longest_question = max(prompt.size for prompt in prompts) - shared
-        rows_a_piece = max(piece_size(self._model) // longest_question, 1)
+        rows_a_piece = max(_QUESTION_TOKENS_A_PASS // longest_question, 1)
         for first in range(0, len(prompts), rows_a_piece):
             piece = self._rows[first : first + rows_a_piece]
             self._feed({row: row.prompt.tokens[0, shared:].tolist() for row in piece})
@@ -76,7 +78,8 @@ class OneContext:
         mask = self._mask_of_last(len(tokens))
         kept = torch.tensor(ends, device=self._model.device)
         inputs = (torch.tensor([tokens]), torch.tensor([positions]), mask, self._cache)
-        next_tokens = best_tokens(self._model, *inputs, logits_to_keep=kept)[0].tolist()
+        with folded_attention(self._model):
+            next_tokens = best_tokens(self._model, *inputs, logits_to_keep=kept)[0].tolist()
         share = (time.monotonic() - began) / len(new_tokens)
         for row, token in zip(new_tokens, next_tokens, strict=True):
             row.tokens.append(token)

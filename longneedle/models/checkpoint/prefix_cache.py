@@ -84,8 +84,10 @@ class CutCache(NoReuse):
         return self._cut_to(shared), shared
 
     def keep(self, prompt: Prompt, cache: Any) -> None:
+        from longneedle.models.checkpoint.roomy_cache import first_tokens
+
         self._prompt = prompt
-        self._cache = _first_tokens(cache, prompt.size)
+        self._cache = first_tokens(cache, prompt.size)
 
     def forget(self) -> None:
         self._prompt = None
@@ -93,9 +95,9 @@ class CutCache(NoReuse):
 
     def _cut_to(self, tokens: int) -> Any:
         """The kept cache is let go, so that its memory is freed as the new one grows."""
-        from transformers import DynamicCache
+        from longneedle.models.checkpoint.roomy_cache import first_tokens, new_cache
 
-        cache = _first_tokens(self._cache, tokens) if tokens else DynamicCache()
+        cache = first_tokens(self._cache, tokens) if tokens else new_cache()
         self.forget()
         return cache
 
@@ -190,16 +192,6 @@ def _own_cache(model: Any) -> Any:
     from transformers import DynamicCache
 
     return DynamicCache(config=model.config.get_text_config(decoder=True))
-
-
-def _first_tokens(cache: Any, count: int) -> Any:
-    """The two share their tensors, which is safe, since a layer grows by making new ones."""
-    shorter = copy.copy(cache)
-    shorter.layers = [copy.copy(layer) for layer in cache.layers]
-    for layer in shorter.layers:
-        layer.keys = layer.keys[..., :count, :]
-        layer.values = layer.values[..., :count, :]
-    return shorter
 
 
 def _forget_places_of_pages(model: Any) -> None:
