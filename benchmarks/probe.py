@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longneedle.probing.search import Rule
-from longneedle.probing.simulation import simulate
+from longneedle.probing.simulation import Contexts, simulate
 
 _SEEDS, _TOLERANCE = 30, 0.02
 _SPREADS = (1.0, 2.5)  # The standard deviation of the tasks' difficulty, in logits.
+_QUESTIONS = 16
+_CORRELATIONS = (0.02, 0.3, 1.0)  # Between the scores of two rows on one context.
 
 
 class Case(NamedTuple):
@@ -82,9 +84,24 @@ def _measure(name: str, cases: list[Case], full_rows: int) -> None:
     )
 
 
+def _measure_with_questions(cases: list[Case], contexts: Contexts) -> None:
+    """The rows after a context's first are taken to cost nothing but their question."""
+    random = np.random.default_rng(1)
+    probes = [simulate(case.chances, case.lengths, case.rule, random, contexts) for case in cases]
+    right = np.mean([case.is_right(found[0]) for case, found in zip(cases, probes, strict=True)])
+    sent = np.mean([found.prompt_tokens for found in probes])
+    print(
+        f"{contexts.questions} questions that correlate by {contexts.correlation}: {right:.1%} "
+        f"right, {sent / 1e6:.1f}M tokens, {sent / contexts.questions / 1e6:.1f}M of them uncached"
+    )
+
+
 def run(data: Path) -> None:
     for spread in _SPREADS:
         ruler = _cases(data / "curves/ruler.csv", Rule(0.856, _TOLERANCE), 13, 6, spread)
         _measure(f"RULER, spread {spread}", list(ruler), 500)
+    cases = list(_cases(data / "curves/ruler.csv", Rule(0.856, _TOLERANCE), 13, 6, _SPREADS[0]))
+    for correlation in _CORRELATIONS:
+        _measure_with_questions(cases, Contexts(_QUESTIONS, correlation))
     nolima = _cases(data / "curves/nolima.csv", Rule(0.85, _TOLERANCE, 250), 12, 2, _SPREADS[0])
     _measure(f"NoLiMa, spread {_SPREADS[0]}", list(nolima), 7540 // 12)

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from helpers import SMOLLM, prompt, python, stored_rows, write_jsonl
+from helpers import SMOLLM, prompt, python, stored_rows, tokenizer_or_skip, write_jsonl
 from model_server import asked_text, completion
 
 import longneedle
@@ -162,6 +162,7 @@ def test_harness_inspect_obeys_max_tokens(cli, model, dataset, tmp_path):
 def test_harness_kvpress(cli, dataset, tmp_path):
     if not (interpreter := os.environ.get("KVPRESS_PYTHON")):
         pytest.skip("needs KVPRESS_PYTHON, an interpreter that has kvpress")
+    tokenizer_or_skip(SMOLLM)
     options = ["--format", "kvpress", "--max-new-tokens", 24, "--out", tmp_path / "rows.jsonl"]
     cli("export", dataset, "niah_multivalue_1k", *options)
     script = f"""

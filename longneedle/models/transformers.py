@@ -17,7 +17,7 @@ from longneedle.models.checkpoint.batches import DEFAULT_ROWS, Batches
 from longneedle.models.checkpoint.decoding import Decoding, checked_choices
 from longneedle.models.checkpoint.families import why_no_reuse
 from longneedle.models.checkpoint.loading import load_checkpoint
-from longneedle.models.checkpoint.prefix_cache import NoReuse, prefix_cache_for
+from longneedle.models.checkpoint.prefix_cache import NoReuse, PrefixCache, prefix_cache_for
 from longneedle.models.checkpoint.prompts import Prompter
 from longneedle.models.checkpoint.weights import checksum_of_weights
 from longneedle.models.checkpoint.window import window_of
@@ -161,7 +161,7 @@ class Transformers(Backend):
         return twin
 
     def _new_answering(self, batch_size: int | None) -> Answering:
-        prefix_cache = NoReuse()
+        prefix_cache: PrefixCache = NoReuse()
         if self._reuses_prefixes:
             reason = why_no_reuse(self.model, self._decoding)
             prefix_cache = prefix_cache_for(self.model, self._prompter, reason)

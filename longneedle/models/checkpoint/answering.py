@@ -11,7 +11,7 @@ from longneedle.models.checkpoint.families import why_no_lockstep
 from longneedle.models.checkpoint.generating import Generation, generate_alone
 from longneedle.models.checkpoint.lockstep import Lockstep
 from longneedle.models.checkpoint.one_context import OneContext, takes_any_mask
-from longneedle.models.checkpoint.prefix_cache import CopiedCache, CutCache, NoReuse
+from longneedle.models.checkpoint.prefix_cache import CopiedCache, CutCache, NoReuse, PrefixCache
 from longneedle.models.checkpoint.prompts import Prompt, Prompter
 
 log = logging.getLogger("longneedle")
@@ -23,7 +23,7 @@ class Answering:
         model: Any,
         prompter: Prompter,
         decoding: Decoding,
-        prefix_cache: NoReuse,
+        prefix_cache: PrefixCache,
         batches: Batches,
         most_questions: int,
     ) -> None:
@@ -128,7 +128,7 @@ class Answering:
     def _reply_alone(self, prompt: Prompt) -> Reply:
         """A row that does not fit beside a kept cache is tried once more without one."""
         ways = [self.prefix_cache]
-        if type(self.prefix_cache) is not NoReuse:
+        if not isinstance(self.prefix_cache, NoReuse):
             ways.append(NoReuse())
         for prefix_cache in ways:
             try:

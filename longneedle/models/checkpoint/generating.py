@@ -9,7 +9,7 @@ from typing import Any
 
 from longneedle.models.checkpoint.decoding import Decoding
 from longneedle.models.checkpoint.forward import cache_argument
-from longneedle.models.checkpoint.prefix_cache import NoReuse
+from longneedle.models.checkpoint.prefix_cache import PrefixCache
 from longneedle.models.checkpoint.prompts import Prompt
 
 
@@ -25,7 +25,7 @@ class Generation:
 
 
 def generate_alone(
-    model: Any, decoding: Decoding, prompt: Prompt, prefix_cache: NoReuse
+    model: Any, decoding: Decoding, prompt: Prompt, prefix_cache: PrefixCache
 ) -> Generation:
     import torch
     from transformers import BatchFeature, StoppingCriteriaList

@@ -11,12 +11,12 @@ from typing import Any
 from longneedle.models.checkpoint.decoding import Decoding
 from longneedle.models.checkpoint.forward import best_tokens, read
 from longneedle.models.checkpoint.generating import Generation
-from longneedle.models.checkpoint.prefix_cache import CutCache, NoReuse
+from longneedle.models.checkpoint.prefix_cache import CutCache, PrefixCache
 from longneedle.models.checkpoint.prompts import Prompt
 
 
 class Lockstep:
-    def __init__(self, model: Any, decoding: Decoding, prefix_cache: NoReuse) -> None:
+    def __init__(self, model: Any, decoding: Decoding, prefix_cache: PrefixCache) -> None:
         import torch
 
         self._torch = torch

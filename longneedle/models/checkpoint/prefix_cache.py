@@ -20,17 +20,12 @@ class Start(NamedTuple):
     cached_tokens: int = 0  # How many were read for an earlier prompt.
 
 
-class NoReuse:
-    """Reads every prompt in full. `reason` says why, if the user did not ask for that."""
-
-    def __init__(self, reason: str | None = None) -> None:
-        self._reason = reason
+class PrefixCache:
+    """What is kept between two prompts. This base keeps nothing, and reads each in full."""
 
     def how_it_reads(self, prompt: Prompt) -> str | None:
         """What to tell a user whose rows share their context, if they get less than the most."""
-        if self._reason is None:
-            return None
-        return f"Rows on one context are each read in full, since {self._reason}."
+        return None
 
     def expect(self, prompts: Sequence[Prompt]) -> None:
         """These prompts on one context come next."""
@@ -46,11 +41,22 @@ class NoReuse:
         """Free the memory."""
 
 
-class CutCache(NoReuse):
+class NoReuse(PrefixCache):
+    """`reason` says why, unless the user asked for it."""
+
+    def __init__(self, reason: str | None = None) -> None:
+        self._reason = reason
+
+    def how_it_reads(self, prompt: Prompt) -> str | None:
+        if self._reason is None:
+            return None
+        return f"Rows on one context are each read in full, since {self._reason}."
+
+
+class CutCache(PrefixCache):
     """For a model whose layers keep every position, so that its cache can be cut back anywhere."""
 
     def __init__(self, model: Any, prompter: Prompter) -> None:
-        super().__init__()
         self._model = model
         self._prompter = prompter
         self._prompt: Prompt | None = None
@@ -128,11 +134,10 @@ class CutCache(NoReuse):
         return [*are_equal, False].index(False)
 
 
-class CopiedCache(NoReuse):
+class CopiedCache(PrefixCache):
     """For a model with sliding windows or recurrent layers, which forget what a cut would need."""
 
     def __init__(self, model: Any, prompter: Prompter) -> None:
-        super().__init__()
         self._model = model
         self._prompter = prompter
         self._tokens: Any = None  # Those that the copy has read, or is to read.
@@ -177,7 +182,7 @@ class CopiedCache(NoReuse):
         self._copy = None
 
 
-def prefix_cache_for(model: Any, prompter: Prompter, reason: str | None) -> NoReuse:
+def prefix_cache_for(model: Any, prompter: Prompter, reason: str | None) -> PrefixCache:
     """`reason` is why the model cannot go on from a cache, if it cannot."""
     from transformers import DynamicLayer
 
