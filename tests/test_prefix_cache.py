@@ -19,7 +19,7 @@ from tiny_models import (
 
 import longneedle
 from longneedle.models import Request, Transformers
-from longneedle.models.checkpoint import families, forward
+from longneedle.models.checkpoint import families, prefix_cache
 
 CONTEXT = requests_of([50])[0].text
 
@@ -74,12 +74,10 @@ def test_replies_are_those_of_a_full_reading(rows, kind, batch_size, reuses, say
     counts = tokens_read(model)
     for name, own in rows.items():
         frames = []
-        for prefix_cache in (False, True):
+        for reuse in (False, True):
             counts.clear()
-            size = batch_size if prefix_cache else 1
-            backend = Transformers(
-                model, new_tokenizer(), prefix_cache=prefix_cache, batch_size=size
-            )
+            size = batch_size if reuse else 1
+            backend = Transformers(model, new_tokenizer(), prefix_cache=reuse, batch_size=size)
             frames.append(longneedle.run(own, model=backend).to_pandas())
         full, reused = frames
         assert list(reused.reply) == list(full.reply) and full.reply.nunique() > 1
@@ -93,12 +91,12 @@ def test_replies_are_those_of_a_full_reading(rows, kind, batch_size, reuses, say
     assert len(notes) == bool(says) and all(says in note for note in notes)
 
 
-def first_scores(model, requests, prefix_cache):
+def first_scores(model, requests, reuse):
     """The scores of each reply's first token."""
     scores = []
     head = model.get_output_embeddings()
     hook = head.register_forward_hook(lambda _, states, out: scores.append(out[0, -1]))
-    backend = Transformers(model, new_tokenizer(), batch_size=1, prefix_cache=prefix_cache)
+    backend = Transformers(model, new_tokenizer(), batch_size=1, prefix_cache=reuse)
     one_token = [msgspec.structs.replace(request, max_new_tokens=1) for request in requests]
     found = [scores[-1] for _ in backend.replies(iter(one_token))]
     hook.remove()
@@ -116,14 +114,15 @@ def first_scores(model, requests, prefix_cache):
         ),
     ],
 )
-def test_every_family_that_goes_on_from_a_cache(family, settings):
+def test_every_family_that_goes_on_from_a_cache(monkeypatch, family, settings):
+    monkeypatch.setattr(prefix_cache, "_PIECE", 100)
     model = smallest_of_family(family, **settings)
     requests = questions_on(CONTEXT, 3, room=3)
     replies = list(Transformers(model, new_tokenizer(), batch_size=3).replies(iter(requests)))
     assert by_id(replies) == in_full(model, new_tokenizer(), requests)
     assert sum(reply.cached_tokens > 100 for reply in replies) == 2
-    full = first_scores(model, requests, prefix_cache=False)
-    reused = first_scores(model, requests, prefix_cache=True)
+    full = first_scores(model, requests, reuse=False)
+    reused = first_scores(model, requests, reuse=True)
     assert (reused - full).abs().max() < 1e-3 * full.std()
 
 
@@ -132,7 +131,7 @@ def test_every_family_that_goes_on_from_a_cache(family, settings):
     "extra", [{}, {"temperature": 1.0}, {"repetition_penalty": 2}, {"num_beams": 2}]
 )
 def test_odd_neighbours_and_every_decoding(monkeypatch, attention, extra):
-    monkeypatch.setattr(forward, "_PIECE_ON_A_CPU", 16)
+    monkeypatch.setattr(prefix_cache, "_PIECE", 16)
     model = new_model(attn_implementation=attention).double()
     model.generation_config.eos_token_id = list(range(0, 1900, 10))
     asked = questions_on(CONTEXT, 20)

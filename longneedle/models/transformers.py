@@ -165,7 +165,7 @@ class Transformers(Backend):
         if self._reuses_prefixes:
             reason = why_no_reuse(self.model, self._decoding)
             prefix_cache = prefix_cache_for(self.model, self._prompter, reason)
-        batches = Batches(batch_size, on_cpu=self.model.device.type == "cpu")
+        batches = Batches(batch_size, self.model)
         most_questions = self.batch_size or DEFAULT_ROWS
         return Answering(
             self.model, self._prompter, self._decoding, prefix_cache, batches, most_questions

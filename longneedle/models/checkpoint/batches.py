@@ -1,5 +1,7 @@
 """Which prompts go into a batch together."""
 
+from typing import Any
+
 from longneedle.models.checkpoint.prompts import Prompt, common_length
 
 DEFAULT_ROWS = 16
@@ -7,6 +9,7 @@ DEFAULT_ROWS = 16
 # since its system may end a process that runs out of memory, with no error to catch.
 _DEFAULT_TOKENS_ON_A_CPU = 2**14
 _DEFAULT_TOKENS_ON_A_GPU = 2**17
+_CACHE_BYTES_ALWAYS_ALLOWED = 2 << 30  # A small model's batch may hold as many tokens as fill this.
 _MOST_LENGTH_RATIO = 1.5  # Between a row and the first of its batch.
 _BATCHES_WAITING = 2
 _ALIKE = 0.25  # Two prompts begin alike if they share this much of the shorter one.
@@ -15,12 +18,12 @@ _ALIKE = 0.25  # Two prompts begin alike if they share this much of the shorter 
 class Batches:
     """Holds prompts until there are enough to choose a batch of like lengths from."""
 
-    def __init__(self, batch_size: int | None, on_cpu: bool) -> None:
+    def __init__(self, batch_size: int | None, model: Any) -> None:
         self.waiting: list[Prompt] = []
         self._most_rows = batch_size or DEFAULT_ROWS
         self._most_tokens = float("inf")
         if batch_size is None:
-            self._most_tokens = _DEFAULT_TOKENS_ON_A_CPU if on_cpu else _DEFAULT_TOKENS_ON_A_GPU
+            self._most_tokens = _default_tokens(model)
 
     def is_ready(self) -> bool:
         if not self.waiting:
@@ -53,6 +56,17 @@ class Batches:
     def rows_that_fit(self, prompt: Prompt) -> int:
         rows = min(self._most_rows, self._most_tokens / _tokens_needed(prompt))
         return max(int(rows), 1)
+
+
+def _default_tokens(model: Any) -> int:
+    if model.device.type != "cpu":
+        return _DEFAULT_TOKENS_ON_A_GPU
+    config = model.config.get_text_config()
+    if not (getattr(config, "head_dim", None) and getattr(config, "num_key_value_heads", None)):
+        return _DEFAULT_TOKENS_ON_A_CPU
+    keys_a_token = config.num_hidden_layers * config.num_key_value_heads * config.head_dim
+    bytes_a_token = 2 * keys_a_token * model.dtype.itemsize  # There are as many values as keys.
+    return max(_DEFAULT_TOKENS_ON_A_CPU, _CACHE_BYTES_ALWAYS_ALLOWED // bytes_a_token)
 
 
 def _tokens_needed(prompt: Prompt) -> int:

@@ -3,21 +3,12 @@
 import inspect
 from typing import Any
 
-# Tokens that follow a cache need an attention mask, under which nothing is skipped for causality.
-# Reading them in pieces of this size skips most of that again, and keeps the mask small.
-_PIECE_ON_A_CPU = 512
-_PIECE_ON_A_GPU = 2048
-
 
 def cache_argument(model: Any) -> str:
     """Its name differs between the versions of `transformers`."""
     if "cache" in inspect.signature(model.forward).parameters:
         return "cache"
     return "past_key_values"
-
-
-def piece_size(model: Any) -> int:
-    return _PIECE_ON_A_CPU if model.device.type == "cpu" else _PIECE_ON_A_GPU
 
 
 def best_tokens(
@@ -41,14 +32,13 @@ def best_tokens(
     return output.logits.float().argmax(dim=-1)
 
 
-def read(model: Any, tokens: Any, cache: Any, start: int, stop: int) -> int | None:
+def read(model: Any, tokens: Any, cache: Any, start: int, stop: int, piece: int) -> int | None:
     """Take a cache of one prompt from `start` tokens to `stop`, and give the next token."""
     import torch
 
     next_token = None
-    step = piece_size(model) if start else stop
-    for first in range(start, stop, step):
-        end = min(first + step, stop)
+    for first in range(start, stop, piece):
+        end = min(first + piece, stop)
         positions = torch.arange(first, end).unsqueeze(0)
         mask = torch.ones_like(tokens[:, :end])
         next_token = int(best_tokens(model, tokens[:, first:end], positions, mask, cache)[0, -1])

@@ -52,11 +52,13 @@ class Lockstep:
         from longneedle.models.checkpoint.roomy_cache import new_cache
 
         began = time.monotonic()
-        cache = new_cache()
-        cached_tokens = 0
         if isinstance(self._prefix_cache, CutCache):
             cache, cached_tokens = self._prefix_cache.take(prompt, prompt.size - 1)
-        first_token = read(self._model, prompt.tokens, cache, cached_tokens, prompt.size)
+            first_token = self._prefix_cache.read(prompt, cache, cached_tokens, prompt.size)
+        else:
+            cache = new_cache()
+            cached_tokens = 0
+            first_token = read(self._model, prompt.tokens, cache, 0, prompt.size, prompt.size)
         assert first_token is not None, "at least the last token is read"
         self._prefix_cache.keep(prompt, cache)
         return Generation(prompt, [first_token], time.monotonic() - began, cached_tokens), cache

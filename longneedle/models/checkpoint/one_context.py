@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from longneedle.models.checkpoint.attention import attending_with, masked
 from longneedle.models.checkpoint.decoding import Decoding
-from longneedle.models.checkpoint.folded_attention import folded_attention
-from longneedle.models.checkpoint.forward import best_tokens, read
+from longneedle.models.checkpoint.forward import best_tokens
 from longneedle.models.checkpoint.generating import Generation
 from longneedle.models.checkpoint.prefix_cache import CutCache
 from longneedle.models.checkpoint.prompts import Prompt, common_length
@@ -56,7 +56,7 @@ class OneContext:
         began = time.monotonic()
         first = self._rows[0]
         self._cache, first.cached_tokens = self._prefix_cache.take(first.prompt, length)
-        read(self._model, first.prompt.tokens, self._cache, first.cached_tokens, length)
+        self._prefix_cache.read(first.prompt, self._cache, first.cached_tokens, length)
         self._owners = self._torch.full([length], _CONTEXT)
         first.seconds += time.monotonic() - began
 
@@ -78,7 +78,7 @@ class OneContext:
         mask = self._mask_of_last(len(tokens))
         kept = torch.tensor(ends, device=self._model.device)
         inputs = (torch.tensor([tokens]), torch.tensor([positions]), mask, self._cache)
-        with folded_attention(self._model):
+        with attending_with(masked, self._model):
             next_tokens = best_tokens(self._model, *inputs, logits_to_keep=kept)[0].tolist()
         share = (time.monotonic() - began) / len(new_tokens)
         for row, token in zip(new_tokens, next_tokens, strict=True):

@@ -5,11 +5,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from longneedle.models.checkpoint import families
-from longneedle.models.checkpoint.forward import piece_size, read
+from longneedle.models.checkpoint.attention import attending_with, causal_on_a_cpu, has_sdpa
+from longneedle.models.checkpoint.forward import read
 from longneedle.models.checkpoint.prompts import Prompt, Prompter, common_length
 
-# Reading on from a cache costs more for each token, so a shorter shared beginning saves no time.
-_LEAST_SHARE = 0.15
+# A CPU reads fastest in pieces of this many tokens, whose states fit its own caches.
+_PIECE = 1024
+# Elsewhere, tokens that follow a cache need a mask, under which nothing is skipped for causality.
+# Pieces skip most of that again, but a beginning that is less than this share still saves no time.
+_LEAST_SHARE_UNDER_A_MASK = 0.25
+_LEFT_TO_GENERATE = 8  # `generate` must read at least one token itself.
 
 
 class Start(NamedTuple):
@@ -61,6 +66,7 @@ class CutCache(PrefixCache):
         self._prompter = prompter
         self._prompt: Prompt | None = None
         self._cache: Any = None
+        self._needs_a_mask = model.device.type != "cpu" or not has_sdpa(model)
         self._reuses_some_pages = model.config.model_type in families.FAMILIES_THAT_REUSE_SOME_PAGES
         reuses_all_pages = model.config.model_type in families.FAMILIES_THAT_REUSE_ALL_PAGES
         self._reuses_pages = self._reuses_some_pages or reuses_all_pages
@@ -74,9 +80,8 @@ class CutCache(PrefixCache):
         if prompt.request.has_images:
             return self._start_with_pages(prompt)
         cache, shared = self.take(prompt, prompt.size - 1)
-        if shared:  # `generate` reads the last piece.
-            last_piece = (prompt.size - shared - 1) % piece_size(self._model) + 1
-            read(self._model, prompt.tokens, cache, shared, prompt.size - last_piece)
+        if shared or (prompt.size > _PIECE and not self._needs_a_mask):
+            self.read(prompt, cache, shared, prompt.size - _LEFT_TO_GENERATE)
         return Start(prompt.inputs, cache, shared)
 
     def take(self, prompt: Prompt, most: int) -> tuple[Any, int]:
@@ -84,10 +89,18 @@ class CutCache(PrefixCache):
         shared = 0
         if self._prompt and not self._prompt.request.has_images:
             shared = min(common_length([self._prompt, prompt]), most)
-        if shared < _LEAST_SHARE * prompt.size:
+        if self._needs_a_mask and shared < _LEAST_SHARE_UNDER_A_MASK * prompt.size:
             shared = 0
         _forget_places_of_pages(self._model)
         return self._cut_to(shared), shared
+
+    def read(self, prompt: Prompt, cache: Any, start: int, stop: int) -> int | None:
+        """Take a cache from `start` of a prompt's tokens to `stop`, and give the next token."""
+        if self._needs_a_mask:
+            piece = _PIECE if start else prompt.size
+            return read(self._model, prompt.tokens, cache, start, stop, piece)
+        with attending_with(causal_on_a_cpu, self._model):
+            return read(self._model, prompt.tokens, cache, start, stop, _PIECE)
 
     def keep(self, prompt: Prompt, cache: Any) -> None:
         from longneedle.models.checkpoint.roomy_cache import first_tokens
@@ -171,7 +184,7 @@ class CopiedCache(PrefixCache):
         cached_tokens = length
         if self._copy is None:
             cache = _own_cache(self._model)
-            read(self._model, self._tokens, cache, 0, length)
+            read(self._model, self._tokens, cache, 0, length, piece=length)
             self._copy = cache
             cached_tokens = 0
         _forget_places_of_pages(self._model)
