@@ -183,6 +183,28 @@ def test_an_endpoints_cache_is_hit_as_the_dry_run_says(cli, model, tmp_path, con
     assert "cached" not in cli(*command, tmp_path / "c", "--dry-run", "--no-prefix-cache").out
 
 
+def test_llama_cpp_gets_a_contexts_rows_one_at_a_time(model):
+    model.pages = {"/v1/models": {"data": [{"id": "m", "owned_by": "llamacpp"}]}}
+    at_server = []
+    seen = []
+
+    def respond(request):
+        context = asked_text(request)[:1000]
+        at_server.append(context)
+        seen.append(list(at_server))
+        time.sleep(0.02)
+        at_server.remove(context)
+        return completion("")
+
+    model.respond = respond
+    backend = OpenAI("m", model.url, trust_prompts=True)
+    rows = longneedle.generate("ruler", "niah_multikey_2_1k", samples=24, questions=8)
+    longneedle.run(rows, model=backend)
+    longneedle.probe(backend, tasks="niah_multikey_2", max_length="1k", questions=4)
+    assert all(len(set(contexts)) == len(contexts) for contexts in seen)
+    assert max(map(len, seen)) > 1
+
+
 def test_usage_and_cost_agree_everywhere(cli, model, tmp_path):
     def respond(request):
         status, body, headers = completion("", prompt_tokens=1000)

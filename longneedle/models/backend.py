@@ -9,7 +9,7 @@ from longneedle.models.base import Reply, Request, cannot_carry_images
 from longneedle.render.visual_tokens import PageCounting
 
 BackendT = TypeVar("BackendT", bound="Backend")
-PrefixCaching = Literal["none", "last prompt", "many prompts"]
+PrefixCaching = Literal["none", "last prompt", "many prompts", "a prompt a slot"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,8 @@ class Capabilities:
         ignored_decoding: The checkpoint's own settings that would change a greedy reply.
         prefix_caching: What it may remember, which decides the order of asking. With "last prompt",
             rows that begin alike follow each other. With "many prompts", other rows are asked
-            while the first of them is in flight. With "none", rows keep their stored order.
+            while the first of them is in flight. With "a prompt a slot", they also go one at a time,
+            since slots share no text. With "none", rows keep their stored order.
     """
 
     window: int | None = None
@@ -80,6 +81,10 @@ class Backend(ABC):
     def served_window(self) -> int | None:
         """Its window, if that is known or its server tells it when asked."""
         return self.capabilities.window
+
+    def served_caching(self) -> PrefixCaching:
+        """Its `prefix_caching`, or what its server tells of that when asked."""
+        return self.capabilities.prefix_caching
 
     def adaptations(self) -> Sequence[Adaptation]:
         """What it has had to change in its requests so far."""

@@ -4,8 +4,8 @@ import asyncio
 import logging
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
@@ -13,11 +13,11 @@ import msgspec
 from longneedle.core.arguments import check_count
 from longneedle.core.errors import LongneedleError, require
 from longneedle.core.names import names_a_model
-from longneedle.models.backend import Adaptation, Backend, Capabilities
+from longneedle.models.backend import Adaptation, Backend, Capabilities, PrefixCaching
 from longneedle.models.background import concurrently, start
 from longneedle.models.base import Reply, Request, checked_stop_strings
 from longneedle.models.request_limits import RequestLimits
-from longneedle.models.served_window import ask_for_window
+from longneedle.models.served_window import Get, ask_for_window, is_llama_cpp
 from longneedle.models.server_errors import Fault, classify
 from longneedle.models.traffic import Traffic
 from longneedle.models.wire import MODES, Completion, body_of, path_of
@@ -25,6 +25,7 @@ from longneedle.sources.json_values import parse_json
 
 log = logging.getLogger("longneedle")
 
+T = TypeVar("T")
 _CONNECT_SECONDS = 5
 _NOTE_FOR_REFUSED_FIELD = {
     "max_tokens": "The server refuses max_tokens, so max_completion_tokens is sent.",
@@ -125,6 +126,14 @@ class OpenAI(Backend):
     def served_window(self) -> int | None:
         if self._trust_prompts:  # A retrieval system takes more than its model's window.
             return None
+        return self._ask_the_server(lambda get: ask_for_window(get, self._url, self._name))
+
+    def served_caching(self) -> PrefixCaching:
+        if self._prefix_cache and self._ask_the_server(lambda get: is_llama_cpp(get, self._url)):
+            return "a prompt a slot"
+        return self.capabilities.prefix_caching
+
+    def _ask_the_server(self, ask: Callable[[Get], Coroutine[Any, Any, T]]) -> T:
         client = self._new_client()
 
         async def get(url: str) -> str:
@@ -134,7 +143,7 @@ class OpenAI(Backend):
                 return ""
 
         try:
-            return start(ask_for_window(get, self._url, self._name)).result()
+            return start(ask(get)).result()
         finally:
             start(client.close())
 

@@ -1,6 +1,7 @@
-"""The window that a server says it gives a model. vLLM, llama.cpp and Ollama each tell it."""
+"""What a server says of itself: the window that it gives a model, and whether it is llama.cpp."""
 
 from collections.abc import Awaitable, Callable
+from typing import Any
 
 import msgspec
 
@@ -14,6 +15,7 @@ class _Meta(msgspec.Struct):
 
 class _Listed(msgspec.Struct):
     id: str
+    owned_by: Any = None
     max_model_len: int | None = None  # This is vLLM's field, and SGLang's.
     meta: _Meta | None = None
 
@@ -32,7 +34,7 @@ class _OllamaStatus(msgspec.Struct):
 
 
 async def ask_for_window(get: Get, api_url: str, model: str) -> int | None:
-    """None if the server does not tell. Ollama tells only while the model is loaded."""
+    """vLLM and llama.cpp tell it, and Ollama while the model is loaded. Others give None."""
     api_url = api_url.rstrip("/")
     try:
         listing = msgspec.json.decode(await get(f"{api_url}/models"), type=_Listing)
@@ -48,6 +50,14 @@ async def ask_for_window(get: Get, api_url: str, model: str) -> int | None:
     except msgspec.DecodeError:
         pass  # Many gateways have no such routes, or give them another shape.
     return None
+
+
+async def is_llama_cpp(get: Get, api_url: str) -> bool:
+    try:
+        listing = msgspec.json.decode(await get(f"{api_url.rstrip('/')}/models"), type=_Listing)
+    except msgspec.DecodeError:
+        return False
+    return any(listed.owned_by == "llamacpp" for listed in listing.data)
 
 
 def _entry_for(model: str, entries: list[_Listed]) -> _Listed | None:

@@ -32,6 +32,7 @@ class Ledger:
         self.tokens_by_config: Counter[str] = Counter()
         self.beyond_window: set[Draw] = set()  # These were refused as too long, or cut short.
         self._asker = asker
+        self._caching = asker.model.served_caching()
         self._recorder = asker.recorder
         self._rows: dict[Draw, BriefRow] = {}
         self._in_flight: set[Draw] = set()
@@ -78,7 +79,7 @@ class Ledger:
 
     def in_order(self, round_: Round) -> list[Draw]:
         """A server gets each context's first row before the others, which then hit its cache."""
-        if self._asker.model.capabilities.prefix_caching != "many prompts":
+        if self._caching in ("none", "last prompt"):
             return round_.draws
         return sorted(round_.draws, key=lambda draw: draw != self.draws.leader(draw))
 
@@ -129,10 +130,12 @@ class Ledger:
             yield NextRow(row, self._leader_id(draw))
 
     def _leader_id(self, draw: Draw) -> str:
-        leader = self._rows.get(self.draws.leader(draw))
-        if leader is None or self._asker.model.capabilities.prefix_caching == "none":
+        leader = self.draws.leader(draw)
+        if self._caching == "a prompt a slot" and leader != draw:
+            leader = draw._replace(position=draw.position - 1)
+        if self._caching == "none" or leader not in self._rows:
             return ""
-        return leader.id
+        return self._rows[leader].id
 
     def _on_reply(self, row: BriefRow, reply: Reply) -> None:
         draw = draw_of(row)

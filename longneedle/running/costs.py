@@ -7,6 +7,7 @@ from longneedle.models.asking import Asking
 from longneedle.render.drawn_rows import drawing_of
 from longneedle.results.usage import Price, money
 from longneedle.running.job import Job
+from longneedle.running.schedule import Schedule
 from longneedle.scoring.aggregate import grouped
 
 
@@ -21,7 +22,8 @@ def cost_lines(job: Job) -> Iterator[str]:
         return not window or (asking.prompt_tokens(row) or 0) + reply_room <= window
 
     sent = [row for row in pending if fits(row, asking.reply_room(row))]
-    shared = {planned.id: planned.shared for planned in job.schedule().plan(sent)}
+    schedule = Schedule(job.dataset, asking, job.model.capabilities.prefix_caching)
+    shared = {planned.id: planned.shared for planned in schedule.plan(sent)}
     by_config = grouped(sent, lambda row: row.config)
     for config in job.record.configs:
         yield f"{config}: {_cost(by_config.get(config, []), shared, asking, price)}"

@@ -46,11 +46,8 @@ class Job:
         final_ids = {reply.id for reply in self.earlier_replies.values() if reply.is_final}
         return [row for row in self.rows if row.id not in final_ids]
 
-    def schedule(self) -> Schedule:
-        return Schedule(self.dataset, self.asking, self.model.capabilities.prefix_caching)
-
     def run(self) -> None:
-        schedule = self.schedule()
+        schedule = Schedule(self.dataset, self.asking, self.model.served_caching())
         with recording(self.folder, self.record, self.rows) as recorder:
             # The folder was read again under its lock, in case another run has just finished.
             pending = {row.id: row for row in self.rows if row.id not in recorder.earlier_replies}

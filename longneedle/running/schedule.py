@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from longneedle.core.rows import BriefRow, Row
 from longneedle.models.asking import Asking
@@ -39,8 +40,10 @@ class Schedule:
         self._queue.note_reply(row_id)
 
     def _as_sent(self, plan: list[Planned]) -> Iterator[Planned]:
-        if self._caching != "many prompts":
+        if self._caching in ("none", "last prompt"):
             return iter(plan)
+        if self._caching == "a prompt a slot":
+            plan = _each_after_the_last(plan)
         self._queue = Queue(plan)
         return iter(self._queue)
 
@@ -58,6 +61,14 @@ class Schedule:
                     yield row
                 if not remaining_ids:
                     break
+
+
+def _each_after_the_last(plan: list[Planned]) -> list[Planned]:
+    """A row then finds the slot that holds its beginning free."""
+    chained = plan[:1]
+    for before, planned in pairwise(plan):
+        chained.append(planned._replace(leader=before.id) if planned.leader else planned)
+    return chained
 
 
 def _stages(rows: Sequence[BriefRow]) -> list[_Stage]:
