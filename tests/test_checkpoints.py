@@ -77,7 +77,7 @@ def test_the_cache_is_on_whatever_the_config_says(rows):
     model.get_input_embeddings().register_forward_hook(lambda _, ids, out: read.append(ids[0]))
     replies = list(Transformers(model, new_tokenizer()).replies(iter(requests_of([50] * rows))))
     least = sum(reply.prompt_tokens + reply.completion_tokens - 1 for reply in replies)
-    assert sum(ids.numel() for ids in read) == least
+    assert sum(ids.numel() for ids in read) == least - sum(reply.cached_tokens for reply in replies)
 
 
 @pytest.mark.parametrize("end", ["</s>", "<end>"])

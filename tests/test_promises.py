@@ -132,7 +132,8 @@ def test_the_stored_probe_resumes_without_asking_and_is_reported(cli, model, tmp
     probe = shutil.copytree(release.folder / "probe", tmp_path / "probe")
     options = ["--model", "m", "--api-url", model.url, "--concurrency", 1, "--out", probe]
     new = json.loads(cli("probe", *PROBE, *options, "--json").out)
-    assert model.requests == [] and new["probe"] == release.surface["probe"]["probe"]
+    assert model.requests == []
+    assert new["probe"] == release.surface["probe"]["probe"] | {"cached_tokens": 0}
     assert_keeps_keys_and_types(new, release.surface["probe"])
     assert cli("report", probe, "--out", tmp_path / "report.html").code == 0
 

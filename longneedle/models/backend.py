@@ -27,10 +27,10 @@ class Capabilities:
         template_options: The options that are passed to that template.
         page_counting: The processor that tells how many tokens it makes of a page.
         ignored_decoding: The checkpoint's own settings that would change a greedy reply.
-        prefix_caching: What it may remember, which decides the order of asking. With "last prompt",
-            rows that begin alike follow each other. With "many prompts", other rows are asked
-            while the first of them is in flight. With "a prompt a slot", they also go one at a time,
-            since slots share no text. With "none", rows keep their stored order.
+        prefix_caching: What it may remember, which decides the order of asking. With "last
+            prompt", rows that begin alike follow each other. With "many prompts", other rows are
+            asked while the first of them is in flight. With "a prompt a slot", they also go one at
+            a time, since slots share no text. With "none", rows keep their stored order.
     """
 
     window: int | None = None
