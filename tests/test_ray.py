@@ -112,7 +112,7 @@ def test_two_replicas_reply_as_one_model_does_even_if_one_dies(cluster, tmp_path
     with Replicas(folder, 2, ray_address=cluster, batch_size=3, **options) as two:
         assert two.identity == one.identity
         machines = ray.get([actor.machine.remote() for actor in two._actors])
-        assert len(set(machines)) == 2, ray.nodes()
+        assert len(set(machines)) == 2
         assert predictions(two, requests) == expected
         replies = two.replies(iter(requests))
         first = next(replies)

@@ -104,7 +104,7 @@ def test_replies_in_flight_outlive_an_error_that_stops_the_run(run, model, monke
         return completion("paid for")
 
     model.respond = respond
-    result = run(config="single_en_4k")
+    result = run("--no-prefix-cache", config="single_en_4k")
     assert (result.code, len(model.requests)) == (2, 8)
     assert [reply["prediction"] for reply in result.replies] == ["paid for"] * 6
 
@@ -132,7 +132,7 @@ def test_fewer_requests_go_at_once_to_slots_that_share_a_cache(run, model):
         return completion("x")
 
     model.respond = respond
-    result = run("--retries", 0, config="single_en_4k")
+    result = run("--retries", 0, "--no-prefix-cache", config="single_en_4k")
     assert result.code == 0 and "4 at a time" in result.err
     assert [reply["prediction"] for reply in result.replies] == ["x"] * 44
 

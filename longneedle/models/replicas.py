@@ -139,8 +139,8 @@ class Replicas(Backend):
         # An actor that reserved CPUs could wait for ever, so `_load` shares them out instead.
         actor_class = ray.remote(num_cpus=0, num_gpus=int(has_gpus))(Replica)
         for machine in islice(cycle(machines), replicas):
-            # Ray's own spreading is only a wish, so actors that reserve nothing are placed here.
-            place = None if has_gpus else NodeAffinitySchedulingStrategy(machine, soft=True)
+            # Ray puts an actor that reserves nothing on a random machine, unless it is pinned.
+            place = None if has_gpus else NodeAffinitySchedulingStrategy(machine, soft=False)
             self._actors.append(actor_class.options(scheduling_strategy=place).remote())
 
     def _load(self, model: str, options: Mapping[str, Any]) -> None:
