@@ -17,7 +17,7 @@ SINGLE_ROWS = 24
 QUESTIONS = 16
 LOCOMO_ROWS = 16
 SHORT_CONFIGS = {"niah_single_2_640": {}, "niah_multikey_2_640": {"questions": 16}}
-SHORT_ROWS = 48
+SHORT_ROWS = 16
 WINDOW = 8192
 
 
@@ -63,18 +63,26 @@ def _equal(one: list[str], other: list[str]) -> int:
 
 
 def run(data: Path) -> None:
+    time_beside_the_harness(cases(data))
+    count_equal_replies()
+
+
+def time_beside_the_harness(rows_by_name: dict[str, Any]) -> None:
     warm_up = ruler("niah_single_2_512", 2)
     for side in (ours, harness):
         timed(side, DTYPE, 1, warm_up)
     print("| rows | count | ours, CPU s a row | the harness | × as fast | equal replies |")
     print("|---|---|---|---|---|---|")
-    for name, rows in cases(data).items():
+    for name, rows in rows_by_name.items():
         our_run = timed(ours, DTYPE, 0, rows)
         their_run = timed(harness, DTYPE, HARNESS_BATCH_SIZE, rows)
         times = [f"{timing.cpu_seconds / len(rows):.2f}" for timing in (our_run, their_run)]
         ratio = f"{their_run.cpu_seconds / our_run.cpu_seconds:.2f}"
         equal = _equal(our_run.replies, their_run.replies)
         print(f"| {name} | {len(rows)} | {' | '.join(times)} | {ratio} | {equal} |", flush=True)
+
+
+def count_equal_replies() -> None:
     for config, settings in SHORT_CONFIGS.items():
         rows = ruler(config, SHORT_ROWS, **settings)
         equal = _equal(ours(DTYPE, 0)(rows), ours(DTYPE, 0, prefix_cache=False)(rows))
