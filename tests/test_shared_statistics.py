@@ -41,7 +41,6 @@ def test_intervals_cover_the_truth(contexts):
                 ]
                 figure = headline_figure("ruler", scored)
                 covered += figure.low <= truth <= figure.high
-            print(contexts, name, truth, covered / 300)
             assert covered >= 0.92 * 300, (name, truth)
 
 
@@ -64,7 +63,6 @@ def test_a_probe_is_wrong_at_most_once_in_twenty(shift, scores, right):
             found = round_of(draw, SHIFTS[shift], means[length])
             search.tests[length].add_round(found.tolist(), [QUESTIONS] * STRATA)
         wrong += search.estimate().likely != right
-    print(shift, scores, wrong / 200)
     assert wrong <= 10
 
 
