@@ -84,14 +84,17 @@ def run(data: Path) -> None:
         _print_ratio(config, min(timings[ours]), min(timings[harness]), timings[ours][0])
 
 
-def _print_ratio(config: str, our_best: Timing, their_best: Timing, alone: Timing) -> None:
-    def agreeing(other: Timing) -> int:
-        return sum(map(str.__eq__, our_best.replies, other.replies))
+def count_equal(replies: list[str], others: list[str]) -> int:
+    return sum(map(str.__eq__, replies, others))
 
+
+def _print_ratio(config: str, our_best: Timing, their_best: Timing, alone: Timing) -> None:
+    like_theirs = count_equal(our_best.replies, their_best.replies)
+    like_alone = count_equal(our_best.replies, alone.replies)
     print(
         f"{config}: {their_best.seconds / our_best.seconds:.2f} times as fast, and "
         f"{their_best.cpu_seconds / our_best.cpu_seconds:.2f} in CPU time. Of "
-        f"{len(our_best.replies)} replies, {agreeing(their_best)} equal the harness's, and "
-        f"{agreeing(alone)} equal ours of one row at a time.",
+        f"{len(our_best.replies)} replies, {like_theirs} equal the harness's, and "
+        f"{like_alone} equal ours of one row at a time.",
         flush=True,
     )

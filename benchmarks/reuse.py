@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import longneedle
-from benchmarks.models import MODEL, Ask, harness, timed
+from benchmarks.models import MODEL, Ask, count_equal, harness, timed
 from longneedle.models import Transformers
 
 COUNTING: dict[str, Any] = {"tokenizer": MODEL, "chat_template": True}
@@ -58,10 +58,6 @@ def cases(data: Path) -> dict[str, Any]:
     }
 
 
-def _equal(one: list[str], other: list[str]) -> int:
-    return sum(map(str.__eq__, one, other))
-
-
 def run(data: Path) -> None:
     time_beside_the_harness(cases(data))
     count_equal_replies()
@@ -78,14 +74,14 @@ def time_beside_the_harness(rows_by_name: dict[str, Any]) -> None:
         their_run = timed(harness, DTYPE, HARNESS_BATCH_SIZE, rows)
         times = [f"{timing.cpu_seconds / len(rows):.2f}" for timing in (our_run, their_run)]
         ratio = f"{their_run.cpu_seconds / our_run.cpu_seconds:.2f}"
-        equal = _equal(our_run.replies, their_run.replies)
+        equal = count_equal(our_run.replies, their_run.replies)
         print(f"| {name} | {len(rows)} | {' | '.join(times)} | {ratio} | {equal} |", flush=True)
 
 
 def count_equal_replies() -> None:
     for config, settings in SHORT_CONFIGS.items():
         rows = ruler(config, SHORT_ROWS, **settings)
-        equal = _equal(ours(DTYPE, 0)(rows), ours(DTYPE, 0, prefix_cache=False)(rows))
+        equal = count_equal(ours(DTYPE, 0)(rows), ours(DTYPE, 0, prefix_cache=False)(rows))
         print(
             f"{config} {settings}: {equal} of {len(rows)} replies equal with and without reuse.",
             flush=True,

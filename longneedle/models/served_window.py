@@ -37,8 +37,7 @@ async def ask_for_window(get: Get, api_url: str, model: str) -> int | None:
     """vLLM and llama.cpp tell it, and Ollama while the model is loaded. Others give None."""
     api_url = api_url.rstrip("/")
     try:
-        listing = msgspec.json.decode(await get(f"{api_url}/models"), type=_Listing)
-        listed = _entry_for(model, listing.data)
+        listed = _entry_for(model, await _listed_models(get, api_url))
         if listed is None:
             return None
         if listed.max_model_len:
@@ -54,10 +53,14 @@ async def ask_for_window(get: Get, api_url: str, model: str) -> int | None:
 
 async def is_llama_cpp(get: Get, api_url: str) -> bool:
     try:
-        listing = msgspec.json.decode(await get(f"{api_url.rstrip('/')}/models"), type=_Listing)
+        models = await _listed_models(get, api_url.rstrip("/"))
     except msgspec.DecodeError:
         return False
-    return any(listed.owned_by == "llamacpp" for listed in listing.data)
+    return any(listed.owned_by == "llamacpp" for listed in models)
+
+
+async def _listed_models(get: Get, api_url: str) -> list[_Listed]:
+    return msgspec.json.decode(await get(f"{api_url}/models"), type=_Listing).data
 
 
 def _entry_for(model: str, entries: list[_Listed]) -> _Listed | None:
