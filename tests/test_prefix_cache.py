@@ -151,6 +151,17 @@ def test_a_cache_does_not_outlive_the_weights():
     assert before != predictions(backend, requests) == in_full(model, new_tokenizer(), requests)
 
 
+def test_a_model_that_has_moved_is_read_as_its_new_device_is_best():
+    """Only a CPU gains from a short beginning."""
+    model = new_model().to("meta")
+    backend = Transformers(model, new_tokenizer(), batch_size=1)
+    model.to_empty(device="cpu")
+    texts = [f"{CONTEXT[:40]} {word} {CONTEXT}" for word in ("one", "another")]
+    requests = [Request(text, [{"role": "user", "content": text}], 1) for text in texts]
+    _, second = backend.replies(iter(requests))
+    assert 0 < second.cached_tokens < second.prompt_tokens / 4
+
+
 def test_questions_halve_when_memory_runs_out(caplog):
     model = new_model().double()
     requests = questions_on(CONTEXT, 16)

@@ -161,7 +161,7 @@ class Transformers(Backend):
         return twin
 
     def _new_answering(self, batch_size: int | None) -> Answering:
-        prefix_cache: PrefixCache = NoReuse()
+        prefix_cache: PrefixCache = NoReuse(self.model)
         if self._reuses_prefixes:
             reason = why_no_reuse(self.model, self._decoding)
             prefix_cache = prefix_cache_for(self.model, self._prompter, reason)

@@ -11,7 +11,7 @@ from longneedle.models.checkpoint.families import why_no_lockstep
 from longneedle.models.checkpoint.generating import Generation, generate_alone
 from longneedle.models.checkpoint.lockstep import Lockstep
 from longneedle.models.checkpoint.one_context import OneContext, takes_any_mask
-from longneedle.models.checkpoint.prefix_cache import CopiedCache, CutCache, NoReuse, PrefixCache
+from longneedle.models.checkpoint.prefix_cache import NoReuse, PrefixCache
 from longneedle.models.checkpoint.prompts import Prompt, Prompter
 
 log = logging.getLogger("longneedle")
@@ -65,14 +65,12 @@ class Answering:
             log.warning(note)
 
     def _replies_to_group(self, prompts: list[Prompt]) -> Iterator[Reply]:
-        prefix_cache = self.prefix_cache
-        prefix_cache.expect(prompts)
-        needs_the_copy = isinstance(prefix_cache, CopiedCache) and prefix_cache.holds(prompts[0])
-        if needs_the_copy or self.why_alone(prompts[0].request):
+        self.prefix_cache.expect(prompts)
+        if self.prefix_cache.has_a_copy_for(prompts[0]) or self.why_alone(prompts[0].request):
             yield from map(self._reply_alone, prompts)
-        elif isinstance(prefix_cache, CutCache) and self._are_best_together(prompts):
+        elif self.prefix_cache.can_be_cut and self._are_best_together(prompts):
             yield from self._replies_to_all_waiting()
-            yield from self._replies_together(prompts, prefix_cache)
+            yield from self._replies_together(prompts)
         else:
             self._batches.waiting += prompts
             while self._batches.is_ready():
@@ -84,12 +82,12 @@ class Answering:
         in_a_batch = self._batches.rows_that_fit(prompts[0])
         return together > 1 and 2 * together > in_a_batch and takes_any_mask(self._model)
 
-    def _replies_together(self, prompts: list[Prompt], prefix_cache: CutCache) -> Iterator[Reply]:
+    def _replies_together(self, prompts: list[Prompt]) -> Iterator[Reply]:
         unfinished = list(prompts)
         while len(unfinished) > 1 and self._most_questions > 1:
             taken = unfinished[: self._most_questions]
-            generations = OneContext(self._model, self._decoding, prefix_cache).generate(taken)
-            ran_out = yield from self._replies_while_memory_lasts(generations, unfinished)
+            together = OneContext(self._model, self._decoding, self.prefix_cache, taken)
+            ran_out = yield from self._replies_while_memory_lasts(together.generate(), unfinished)
             if ran_out:
                 self._most_questions = len(taken) // 2
         yield from map(self._reply_alone, unfinished)
@@ -129,7 +127,7 @@ class Answering:
         """A row that does not fit beside a kept cache is tried once more without one."""
         ways = [self.prefix_cache]
         if not isinstance(self.prefix_cache, NoReuse):
-            ways.append(NoReuse())
+            ways.append(NoReuse(self._model))
         for prefix_cache in ways:
             try:
                 generation = generate_alone(self._model, self._decoding, prompt, prefix_cache)

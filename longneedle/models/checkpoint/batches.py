@@ -1,5 +1,6 @@
 """Which prompts go into a batch together."""
 
+import math
 from typing import Any
 
 from longneedle.models.checkpoint.prompts import Prompt, common_length
@@ -21,9 +22,9 @@ class Batches:
     def __init__(self, batch_size: int | None, model: Any) -> None:
         self.waiting: list[Prompt] = []
         self._most_rows = batch_size or DEFAULT_ROWS
-        self._most_tokens = float("inf")
-        if batch_size is None:
-            self._most_tokens = _default_tokens(model)
+        self._model = model
+        # None leaves the limit to the device that the model is on when a batch is made.
+        self._most_tokens: float | None = math.inf if batch_size else None
 
     def is_ready(self) -> bool:
         if not self.waiting:
@@ -38,7 +39,8 @@ class Batches:
         """
         batch = self.waiting[:1]
         for prompt in self.waiting[1:]:
-            if len(batch) >= min(map(self.rows_that_fit, [*batch, prompt])):
+            longest = max([*batch, prompt], key=_tokens_needed)
+            if len(batch) >= self.rows_that_fit(longest):
                 break
             sizes = (batch[0].size, prompt.size)
             if max(sizes) <= _MOST_LENGTH_RATIO * min(sizes):
@@ -54,7 +56,8 @@ class Batches:
         self.waiting = unfinished + self.waiting
 
     def rows_that_fit(self, prompt: Prompt) -> int:
-        rows = min(self._most_rows, self._most_tokens / _tokens_needed(prompt))
+        most_tokens = self._most_tokens or _default_tokens(self._model)
+        rows = min(self._most_rows, most_tokens / _tokens_needed(prompt))
         return max(int(rows), 1)
 
 

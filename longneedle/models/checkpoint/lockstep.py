@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from longneedle.models.checkpoint.decoding import Decoding
-from longneedle.models.checkpoint.forward import best_tokens, read
+from longneedle.models.checkpoint.forward import best_tokens
 from longneedle.models.checkpoint.generating import Generation
-from longneedle.models.checkpoint.prefix_cache import CutCache, PrefixCache
+from longneedle.models.checkpoint.prefix_cache import PrefixCache
 from longneedle.models.checkpoint.prompts import Prompt
 
 
@@ -49,16 +49,9 @@ class Lockstep:
                 mask = mask[kept]
 
     def _read(self, prompt: Prompt) -> tuple[Generation, Any]:
-        from longneedle.models.checkpoint.roomy_cache import new_cache
-
         began = time.monotonic()
-        if isinstance(self._prefix_cache, CutCache):
-            cache, cached_tokens = self._prefix_cache.take(prompt, prompt.size - 1)
-            first_token = self._prefix_cache.read(prompt, cache, cached_tokens, prompt.size)
-        else:
-            cache = new_cache()
-            cached_tokens = 0
-            first_token = read(self._model, prompt.tokens, cache, 0, prompt.size, prompt.size)
+        cache, cached_tokens = self._prefix_cache.take(prompt, prompt.size - 1)
+        first_token = self._prefix_cache.read(prompt, cache, cached_tokens, prompt.size)
         assert first_token is not None, "at least the last token is read"
         self._prefix_cache.keep(prompt, cache)
         return Generation(prompt, [first_token], time.monotonic() - began, cached_tokens), cache

@@ -12,7 +12,7 @@ from longneedle.models.checkpoint.attention import attending_with, masked
 from longneedle.models.checkpoint.decoding import Decoding
 from longneedle.models.checkpoint.forward import best_tokens
 from longneedle.models.checkpoint.generating import Generation
-from longneedle.models.checkpoint.prefix_cache import CutCache
+from longneedle.models.checkpoint.prefix_cache import PrefixCache
 from longneedle.models.checkpoint.prompts import Prompt, common_length
 
 _CONTEXT = -1  # The owner of a token that every row sees.
@@ -24,24 +24,24 @@ def takes_any_mask(model: Any) -> bool:
 
 
 class OneContext:
-    def __init__(self, model: Any, decoding: Decoding, prefix_cache: CutCache) -> None:
+    def __init__(
+        self, model: Any, decoding: Decoding, prefix_cache: PrefixCache, prompts: Sequence[Prompt]
+    ) -> None:
         import torch
 
         self._torch = torch
         self._model = model
         self._decoding = decoding
         self._prefix_cache = prefix_cache
+        self._shared = min(common_length(prompts), min(prompt.size for prompt in prompts) - 1)
+        self._rows = [Generation(prompt, cached_tokens=self._shared) for prompt in prompts]
+        self._cache: Any = None
+        self._owners = torch.full([self._shared], _CONTEXT)  # The row of each token in the cache.
 
-    def generate(self, prompts: Sequence[Prompt]) -> Iterator[Generation]:
+    def generate(self) -> Iterator[Generation]:
         """Yield each row as it ends."""
-        shared = min(common_length(prompts), min(prompt.size for prompt in prompts) - 1)
-        self._rows = [Generation(prompt, cached_tokens=shared) for prompt in prompts]
-        self._read_context(shared)
-        longest_question = max(prompt.size for prompt in prompts) - shared
-        rows_a_piece = max(_QUESTION_TOKENS_A_PASS // longest_question, 1)
-        for first in range(0, len(prompts), rows_a_piece):
-            piece = self._rows[first : first + rows_a_piece]
-            self._feed({row: row.prompt.tokens[0, shared:].tolist() for row in piece})
+        self._read_context()
+        self._read_questions()
         unfinished = self._rows
         while unfinished:
             ended = [row for row in unfinished if row.is_done(self._decoding)]
@@ -50,15 +50,21 @@ class OneContext:
             if unfinished:
                 self._feed({row: row.tokens[-1:] for row in unfinished})
         # The first row's question comes right after the context, so the cache begins as its prompt.
-        self._prefix_cache.keep(prompts[0], self._cache)
+        self._prefix_cache.keep(self._rows[0].prompt, self._cache)
 
-    def _read_context(self, length: int) -> None:
+    def _read_context(self) -> None:
         began = time.monotonic()
         first = self._rows[0]
-        self._cache, first.cached_tokens = self._prefix_cache.take(first.prompt, length)
-        self._prefix_cache.read(first.prompt, self._cache, first.cached_tokens, length)
-        self._owners = self._torch.full([length], _CONTEXT)
+        self._cache, first.cached_tokens = self._prefix_cache.take(first.prompt, self._shared)
+        self._prefix_cache.read(first.prompt, self._cache, first.cached_tokens, self._shared)
         first.seconds += time.monotonic() - began
+
+    def _read_questions(self) -> None:
+        longest_question = max(row.prompt.size for row in self._rows) - self._shared
+        rows_a_piece = max(_QUESTION_TOKENS_A_PASS // longest_question, 1)
+        for first in range(0, len(self._rows), rows_a_piece):
+            piece = self._rows[first : first + rows_a_piece]
+            self._feed({row: row.prompt.tokens[0, self._shared :].tolist() for row in piece})
 
     def _feed(self, new_tokens: dict[Generation, list[int]]) -> None:
         """Read these tokens of each row, and add its next one."""

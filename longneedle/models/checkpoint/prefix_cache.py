@@ -28,6 +28,11 @@ class Start(NamedTuple):
 class PrefixCache:
     """What is kept between two prompts. This base keeps nothing, and reads each in full."""
 
+    can_be_cut = False
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+
     def how_it_reads(self, prompt: Prompt) -> str | None:
         """What to tell a user whose rows share their context, if they get less than the most."""
         return None
@@ -35,9 +40,23 @@ class PrefixCache:
     def expect(self, prompts: Sequence[Prompt]) -> None:
         """These prompts on one context come next."""
 
+    def has_a_copy_for(self, prompt: Prompt) -> bool:
+        """Whether the prompt goes on from a copied cache, which only `start` can give."""
+        return False
+
     def start(self, prompt: Prompt) -> Start:
         """Give what `generate` is to go on from."""
         return Start(prompt.inputs)
+
+    def take(self, prompt: Prompt, most: int) -> tuple[Any, int]:
+        """A cache of up to `most` of a text prompt's first tokens, and their number."""
+        from longneedle.models.checkpoint.roomy_cache import new_cache
+
+        return new_cache(), 0
+
+    def read(self, prompt: Prompt, cache: Any, start: int, stop: int) -> int | None:
+        """Take a cache from `start` of a prompt's tokens to `stop`, and give the next token."""
+        return read(self._model, prompt.tokens, cache, start, stop, piece=prompt.size)
 
     def keep(self, prompt: Prompt, cache: Any) -> None:
         """`cache` has read all of `prompt`, and maybe more."""
@@ -49,7 +68,8 @@ class PrefixCache:
 class NoReuse(PrefixCache):
     """`reason` says why, unless the user asked for it."""
 
-    def __init__(self, reason: str | None = None) -> None:
+    def __init__(self, model: Any, reason: str | None = None) -> None:
+        super().__init__(model)
         self._reason = reason
 
     def how_it_reads(self, prompt: Prompt) -> str | None:
@@ -61,15 +81,21 @@ class NoReuse(PrefixCache):
 class CutCache(PrefixCache):
     """For a model whose layers keep every position, so that its cache can be cut back anywhere."""
 
+    can_be_cut = True
+
     def __init__(self, model: Any, prompter: Prompter) -> None:
-        self._model = model
+        super().__init__(model)
         self._prompter = prompter
         self._prompt: Prompt | None = None
         self._cache: Any = None
-        self._needs_a_mask = model.device.type != "cpu" or not has_sdpa(model)
         self._reuses_some_pages = model.config.model_type in families.FAMILIES_THAT_REUSE_SOME_PAGES
         reuses_all_pages = model.config.model_type in families.FAMILIES_THAT_REUSE_ALL_PAGES
         self._reuses_pages = self._reuses_some_pages or reuses_all_pages
+
+    @property
+    def _needs_a_mask(self) -> bool:
+        """The model is asked each time, since its owner may move it between two runs."""
+        return self._model.device.type != "cpu" or not has_sdpa(self._model)
 
     def how_it_reads(self, prompt: Prompt) -> str | None:
         if prompt.request.has_images and not self._reuses_pages:
@@ -85,7 +111,6 @@ class CutCache(PrefixCache):
         return Start(prompt.inputs, cache, shared)
 
     def take(self, prompt: Prompt, most: int) -> tuple[Any, int]:
-        """A cache of up to `most` of a text prompt's first tokens, and their number."""
         shared = 0
         if self._prompt and not self._prompt.request.has_images:
             shared = min(common_length([self._prompt, prompt]), most)
@@ -95,7 +120,6 @@ class CutCache(PrefixCache):
         return self._cut_to(shared), shared
 
     def read(self, prompt: Prompt, cache: Any, start: int, stop: int) -> int | None:
-        """Take a cache from `start` of a prompt's tokens to `stop`, and give the next token."""
         if self._needs_a_mask:
             piece = _PIECE if start else prompt.size
             return read(self._model, prompt.tokens, cache, start, stop, piece)
@@ -151,7 +175,7 @@ class CopiedCache(PrefixCache):
     """For a model with sliding windows or recurrent layers, which forget what a cut would need."""
 
     def __init__(self, model: Any, prompter: Prompter) -> None:
-        self._model = model
+        super().__init__(model)
         self._prompter = prompter
         self._tokens: Any = None  # Those that the copy has read, or is to read.
         self._copy: Any = None
@@ -161,8 +185,7 @@ class CopiedCache(PrefixCache):
             return _pages_are_read_in_full(self._model)
         return "The model's cache cannot be cut back, so a copy is kept at each context's end."
 
-    def holds(self, prompt: Prompt) -> bool:
-        """Whether the prompt begins with the context that is kept."""
+    def has_a_copy_for(self, prompt: Prompt) -> bool:
         if self._tokens is None or prompt.request.has_images:
             return False
         length = self._tokens.shape[1]
@@ -170,7 +193,7 @@ class CopiedCache(PrefixCache):
 
     def expect(self, prompts: Sequence[Prompt]) -> None:
         first = prompts[0]
-        if all(map(self.holds, prompts)):
+        if all(map(self.has_a_copy_for, prompts)):
             return
         self.forget()
         if len(prompts) > 1 and not first.request.has_images:
@@ -178,7 +201,7 @@ class CopiedCache(PrefixCache):
             self._tokens = first.tokens[:, :length] if length > 0 else None
 
     def start(self, prompt: Prompt) -> Start:
-        if not self.holds(prompt):
+        if not self.has_a_copy_for(prompt):
             return Start(prompt.inputs)
         length = self._tokens.shape[1]
         cached_tokens = length
@@ -200,7 +223,7 @@ def prefix_cache_for(model: Any, prompter: Prompter, reason: str | None) -> Pref
     from transformers import DynamicLayer
 
     if reason:
-        return NoReuse(reason)
+        return NoReuse(model, reason)
     if all(type(layer) is DynamicLayer for layer in _own_cache(model).layers):
         return CutCache(model, prompter)
     return CopiedCache(model, prompter)

@@ -112,6 +112,7 @@ class Facts(GridTask[FactCell]):
         return self._lone_row(cell, sample)
 
     def _lone_row(self, cell: FactCell, sample: int) -> Draft:
+        """`__init__` calls this, since a subclass's `row` cannot run before its own `__init__`."""
         fact = self.fact(cell.fact, sample)
         needles = [Needle(fact.text, depth=cell.place.depth)]
         needles += islice(self._distractors(cell.fact, sample), self.distractors)
