@@ -15,10 +15,12 @@ from longneedle.text.tokenizer_loading import load_tokenizer
 # This ends a process that hangs. It is far above what a busy machine needs, so it decides no test.
 HUNG_SECONDS = 1800
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
-# The reader has no longneedle, and there is no dataset viewer to ask.
+# The reader has no longneedle, and there is no dataset viewer to ask. It has no transformers
+# either, which `evaluate` would spend most of a test's time importing.
 READER = """
 import json, sys
 sys.modules["longneedle"] = None
+sys.modules["transformers"] = None
 import datasets
 datasets.config.USE_PARQUET_EXPORT = False
 """

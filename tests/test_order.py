@@ -7,6 +7,7 @@ import time
 import tracemalloc
 
 import pytest
+from helpers import HUNG_SECONDS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from model_server import asked_text, completion
@@ -140,22 +141,24 @@ def test_a_stopped_run_says_if_its_rows_are_no_fair_sample(tmp_path, config, opt
 class CachingServer:
     """Like vLLM's, its cache holds a prompt only once that has been read. A token is 4 letters."""
 
-    def __init__(self):
+    def __init__(self, side_by_side):
+        """A new text is answered only when so many new ones are at the server together."""
         self.read = [""]
-        self.at_once = []
+        self.new_texts = 0
         self.lock = threading.Lock()
-        self.busy = 0
+        self.together = threading.Barrier(side_by_side, timeout=HUNG_SECONDS)
 
     def __call__(self, request):
         text = asked_text(request)
         with self.lock:
             cached = max(shared_length(text, earlier) for earlier in self.read)
-            self.busy += 1
-            self.at_once.append((self.busy, cached < len(text) / 2))
+            is_new = cached < len(text) / 2
+            self.new_texts += is_new
+        if is_new:
+            self.together.wait()
         time.sleep(0.2 * (1 - cached / len(text)))
         with self.lock:
             self.read.append(text)
-            self.busy -= 1
         status, body, headers = completion("", prompt_tokens=len(text) // 4)
         body["usage"]["prompt_tokens_details"] = {"cached_tokens": cached // 4}
         return status, body, headers
@@ -173,12 +176,13 @@ def test_an_endpoints_cache_is_hit_as_the_dry_run_says(cli, model, tmp_path, con
     allowed = int(re.search(r"\((\d+)%\) can be cached", planned)[1]) / 100
     shares = {}
     for name, flags in {"a": [], "b": ["--no-prefix-cache"]}.items():
-        model.respond = server = CachingServer()
+        has_four_contexts_in_order = name == "a" and bool(options)
+        model.respond = server = CachingServer(4 if has_four_contexts_in_order else 1)
         cli(*command, tmp_path / name, *flags)
         usage = longneedle.score(tmp_path / "data", "*", tmp_path / name)["usage"]
         shares[name] = usage["cached_tokens"] / usage["prompt_tokens"]
-        if name == "a" and options:  # The four contexts are read side by side, and each once.
-            assert [is_new for _, is_new in server.at_once] == [True] * 4 + [False] * 28
+        if has_four_contexts_in_order:
+            assert server.new_texts == 4
     assert shares["a"] == pytest.approx(allowed, abs=0.04) and shares["a"] > shares["b"]
     assert "cached" not in cli(*command, tmp_path / "c", "--dry-run", "--no-prefix-cache").out
 
