@@ -26,6 +26,7 @@ os.environ |= {
     "HF_EVALUATE_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+    "OMP_NUM_THREADS": "1",  # Tests run side by side, where idle threads spin and slow the others.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # On any system, this keeps Ray on loopback.
     "RAY_worker_niceness": "0",  # At Ray's own 15, workers starve on a busy machine.
     "RAY_USAGE_STATS_ENABLED": "0",

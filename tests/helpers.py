@@ -15,13 +15,14 @@ from longneedle.text.tokenizer_loading import load_tokenizer
 # This ends a process that hangs. It is far above what a busy machine needs, so it decides no test.
 HUNG_SECONDS = 1800
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
-# The reader has no longneedle, and there is no dataset viewer to ask. It has no transformers
-# either, which `evaluate` would spend most of a test's time importing.
+# The reader has no longneedle, and there is no dataset viewer to ask. `evaluate` does not see
+# transformers, which it would spend most of a test's time importing.
 READER = """
 import json, sys
 sys.modules["longneedle"] = None
 sys.modules["transformers"] = None
-import datasets
+import datasets, evaluate
+del sys.modules["transformers"]
 datasets.config.USE_PARQUET_EXPORT = False
 """
 

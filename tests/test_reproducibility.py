@@ -14,6 +14,7 @@ from longneedle.building.registry import SUITES
 from longneedle.core.options import Options
 from longneedle.core.sampler import Sampler
 from longneedle.store import shards
+from longneedle.text import tokenizer_loading
 
 # A change here changes users' rows: add a version of the task instead.
 PINNED = {
@@ -75,13 +76,15 @@ def pinned_suites():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("file", "suite"), list(pinned_suites()))
-def test_every_task_and_version_keeps_its_hash(tmp_path, file, suite):
+def test_every_task_and_version_keeps_its_hash(tmp_path, monkeypatch, file, suite):
     def task(config):
         return re.sub(r"_[0-9]+[km]?$", "", config)
 
     options = OPTIONS_OF_HASHES[file]
     if "tokenizer" in options:
-        tokenizer_or_skip(SMOLLM)
+        # Loading it again for each of the builds would take longer than they do.
+        tokenizer = tokenizer_or_skip(SMOLLM, chat_template=True)
+        monkeypatch.setattr(tokenizer_loading, "_from_hub", lambda *_: tokenizer)
     pinned = json.loads((TESTS / file).read_text())[suite]
     assert set(map(task, pinned)) == set(map(task, SUITES.get(suite).configs))
     for config, hashes in pinned.items():

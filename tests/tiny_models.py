@@ -10,7 +10,6 @@ from longneedle.sources.prose import Prose
 
 torch = pytest.importorskip("torch", reason="needs the transformers extra")
 transformers = pytest.importorskip("transformers", reason="needs the transformers extra")
-torch.set_num_threads(1)  # Tests run side by side, where idle threads spin and slow the others.
 TEMPLATE = (
     "{% for message in messages %}<{{ message.role }}>{{ message.content }}</s>{% endfor %}"
     "{% if add_generation_prompt %}<assistant>{% endif %}"
