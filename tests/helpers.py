@@ -15,8 +15,8 @@ from longneedle.text.tokenizer_loading import load_tokenizer
 # This ends a process that hangs. It is far above what a busy machine needs, so it decides no test.
 HUNG_SECONDS = 1800
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
-# The reader has no longneedle, and there is no dataset viewer to ask. `evaluate` does not see
-# transformers, which it would spend most of a test's time importing.
+# The reader has no longneedle, and there is no dataset viewer to ask. transformers is hidden only
+# while `evaluate` is imported, which would otherwise spend most of a test's time on it.
 READER = """
 import json, sys
 sys.modules["longneedle"] = None

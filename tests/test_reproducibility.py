@@ -1,3 +1,4 @@
+import functools
 import hashlib
 import json
 import pickle
@@ -82,9 +83,10 @@ def test_every_task_and_version_keeps_its_hash(tmp_path, monkeypatch, file, suit
 
     options = OPTIONS_OF_HASHES[file]
     if "tokenizer" in options:
-        # Loading it again for each of the builds would take longer than they do.
-        tokenizer = tokenizer_or_skip(SMOLLM, chat_template=True)
-        monkeypatch.setattr(tokenizer_loading, "_from_hub", lambda *_: tokenizer)
+        tokenizer_or_skip(SMOLLM)
+        # Loading the tokenizer again for each build would take longer than the builds do.
+        load_once = functools.cache(tokenizer_loading._from_hub)
+        monkeypatch.setattr(tokenizer_loading, "_from_hub", load_once)
     pinned = json.loads((TESTS / file).read_text())[suite]
     assert set(map(task, pinned)) == set(map(task, SUITES.get(suite).configs))
     for config, hashes in pinned.items():

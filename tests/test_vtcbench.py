@@ -12,7 +12,8 @@ from longneedle.render import faces
 @pytest.mark.slow
 @pytest.mark.parametrize("config", ["retrieval_1k", "retrieval_completion_1k", "reasoning_250"])
 def test_configs(tmp_path, config):
-    rows = build_verified(tmp_path, "vtcbench", config, samples=1, depths=50, page_height=200)
+    rows = build_verified(tmp_path, "vtcbench", config, samples=1, depths=50, page_height=100)
+    assert all(row["n_pages"] > 1 for row in rows)
     assert {row["metric"] for row in rows} == {"contains_all"}
     assert all(prompt(row).endswith(row["question"]) and not row["preamble"] for row in rows)
     assert len(rows) == (440 if "reasoning" in config else 12)
