@@ -1,6 +1,7 @@
-"""A model's replies: from JSONL, CSV, an OpenAI batch's output, or memory."""
+"""A model's replies: from a table, an OpenAI batch's output, or memory."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -11,20 +12,29 @@ from longneedle.core.rows import Status
 from longneedle.models.base import Reply
 from longneedle.models.server_errors import classify
 from longneedle.models.wire import Completion
-from longneedle.scoring.inputs import as_prediction
+from longneedle.scoring.inputs import prediction_or_none
+from longneedle.sources.column_names import with_plain_keys
 from longneedle.sources.files import find_files
 from longneedle.sources.json_values import parse_json
-from longneedle.sources.records import RECORD_SUFFIXES, read_records
+from longneedle.sources.records import RECORD_SUFFIXES
+from longneedle.sources.tables import read_table
 from longneedle.sources.text_files import read_text
 
 Predictions = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
+_COLUMNS = {"id": ("custom_id",), "prediction": ("predictions", "predicted_answer")}
+# pandas, R and databases write these in a cell that has no value. "None" may be a model's reply.
+_NULL_CELLS = ("", "NaN", "nan", "NA", "<NA>", "#N/A", "NULL", "null", "\\N")
+_NO_ERROR = ("none", "false", "0", "no", "ok")
+_ERROR_STATUS = re.compile(
+    r"error|failed|failure|exception|time.{0,2}out|cancel|expired|^[45]\d\d\b"
+)
 
 
 def read_replies(predictions: Predictions) -> dict[str, Reply]:
     """The reply for each id."""
     if isinstance(predictions, str | os.PathLike):
         where = os.fspath(predictions)
-        files = {str(path): read_records(path) for path in find_files(where, RECORD_SUFFIXES)}
+        files = {str(path): _records_in_file(path) for path in find_files(where, RECORD_SUFFIXES)}
     else:
         where = "The predictions"
         files = {where: _records_in_memory(predictions)}
@@ -43,13 +53,28 @@ def read_replies(predictions: Predictions) -> dict[str, Reply]:
     return {reply.id: reply for reply in [*replies, *final]}
 
 
+def _records_in_file(path: Path) -> list[Any]:
+    table = read_table(path, _COLUMNS, may_be_keyed=True)
+    if table.is_text:
+        return list(map(_with_nulls, table.records))
+    return table.records
+
+
+def _with_nulls(cells: dict[str, str]) -> dict[str, str | None]:
+    """An empty cell may be an empty reply too. It counts as one only where its status says so."""
+    record = {name: None if cell.strip() in _NULL_CELLS else cell for name, cell in cells.items()}
+    if cells.get("status") == "ok" and cells.get("prediction") == "":
+        record["prediction"] = ""
+    return record
+
+
 def _records_in_memory(predictions: Any) -> list[Any]:
     if isinstance(predictions, Mapping):
         return [{"id": row_id, "prediction": text} for row_id, text in predictions.items()]
     is_data_frame = hasattr(predictions, "iloc")
     if is_data_frame:
-        return predictions.to_dict("records")
-    return list(predictions)
+        predictions = predictions.to_dict("records")
+    return [with_plain_keys(record, _COLUMNS) for record in predictions]
 
 
 def _reply(record: Any, where: str) -> Reply:
@@ -57,24 +82,53 @@ def _reply(record: Any, where: str) -> Reply:
         raise LongneedleError(f'{where} has no "id" (it has: no fields). Add it.')
     if "custom_id" in record and "response" in record:
         return _batch_reply(record)
-    for field in ("id", "prediction"):
-        if field not in record:
-            fields = some(list(map(str, record)))
-            raise LongneedleError(f'{where} has no "{field}" (it has: {fields[:200]}). Add it.')
+    _check_has(record, "id", where)
+    row_id = str(record["id"]).strip()
+    status = str(record.get("status")).strip().lower()
+    failure = _failure(status, record.get("error"))
+    if failure:
+        return Reply(row_id, "", "failed", detail=failure)
+    _check_has(record, "prediction", where)
     try:
-        text = as_prediction(record["prediction"])
+        text = prediction_or_none(record["prediction"])
     except ValueError as error:
         raise LongneedleError(f"{where}: {error}") from None
+    known = _counts(record)
     # A run's own replies have these fields too. Another tool's may mean something else by them.
-    known: dict[str, Any] = {}
-    if isinstance(record.get("status"), str) and record["status"] in get_args(Status):
-        known["status"] = record["status"]
-    for count in ("prompt_tokens", "cached_tokens", "completion_tokens"):
-        if type(record.get(count)) is int:
-            known[count] = record[count]
+    if status in get_args(Status):
+        known["status"] = status
     if isinstance(record.get("reasoning"), str):
         known["reasoning"] = record["reasoning"]
-    return Reply(str(record["id"]).strip(), text, **known)
+    if text is None and known.get("status", "ok") == "ok":
+        known["status"] = "missing"
+    return Reply(row_id, text or "", **known)
+
+
+def _check_has(record: Mapping[str, Any], field: str, where: str) -> None:
+    if field not in record:
+        fields = some(list(map(str, record)))[:200]
+        raise LongneedleError(f'{where} has no "{field}" (it has: {fields}). Add it.')
+
+
+def _failure(status: str, error: object) -> str:
+    """What a record says of a request that failed, or "" if it says no such thing."""
+    if status in get_args(Status) and status != "failed":
+        return ""
+    if isinstance(error, str | Mapping) and error and str(error).lower() not in _NO_ERROR:
+        return str(error)[:200]
+    if _ERROR_STATUS.search(status):
+        return f"status {status[:200]}"
+    return ""
+
+
+def _counts(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A record's counts of tokens. A table writes 12 as text, or as 12.0."""
+    counts = {}
+    for name in ("prompt_tokens", "cached_tokens", "completion_tokens"):
+        whole_number = re.fullmatch(r"([0-9]{1,12})(\.0)?", str(record.get(name)))
+        if whole_number:
+            counts[name] = int(whole_number[1])
+    return counts
 
 
 def _batch_reply(record: Mapping[str, Any]) -> Reply:

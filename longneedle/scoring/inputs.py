@@ -39,11 +39,18 @@ def _last_reply(chat: Sequence[Mapping[str, Any]]) -> Any:
     return replies[-1]
 
 
-def as_prediction(value: Any) -> str:
-    """A missing prediction is empty, which every rule scores 0. A chat's is its last reply."""
+def prediction_or_none(value: Any) -> str | None:
+    """A prediction's text, or None if it is missing. A chat's is its last reply."""
     if _is_a_chat(value):
         value = _last_reply(value)
+    if _is_missing(value):
+        return None
     return _text(value, "prediction")
+
+
+def as_prediction(value: Any) -> str:
+    """A missing prediction is empty, which every rule scores 0."""
+    return prediction_or_none(value) or ""
 
 
 def as_references(value: Any, may_be_none: bool = False) -> list[str]:

@@ -20,11 +20,11 @@ from longneedle.sources.files import file_sha256, suffix_of
 from longneedle.sources.json_values import checked, json_records
 from longneedle.sources.text_files import encoding_of_head, read_text, streamed_text
 
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-RECORD_SUFFIXES = (*_JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+RECORD_SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
 _BLOCK = 1 << 20
 _PARQUET_ROWS_A_BATCH = 4  # A row can hold a million tokens.
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 
 
 def read_records(path: Path) -> list[Any]:
@@ -158,19 +158,22 @@ def _text_records(file: IO[str], path: Path, skip_spaces: bool) -> Iterator[Any]
     head = next((block for block in blocks if not block.isspace()), None)
     if head is None:
         raise LongneedleError(f"{path} is empty. Give a file with records in it.")
-    if head.lstrip()[0] in "[{" or suffix_of(path) in _JSON_SUFFIXES:
+    if head.lstrip()[0] in "[{" or suffix_of(path) in JSON_SUFFIXES:
         return json_records(chain([head], blocks), path)
     whole_lines = io.StringIO(head.lstrip() + file.readline(), newline="")
-    return _csv_records(chain(whole_lines, file), path, skip_spaces)
+    return csv_records(chain(whole_lines, file), path, skip_spaces)
 
 
-def _csv_records(lines: Iterator[str], path: Path, skip_spaces: bool) -> Iterator[dict[str, str]]:
+def csv_records(
+    lines: Iterator[str], path: Path, skip_spaces: bool, lines_before: int = 0
+) -> Iterator[dict[str, str]]:
+    """The records of `lines`, which start at the header. `lines_before` it count in messages."""
     first_line = next(lines)
     declared = re.fullmatch("sep=(.)", first_line.rstrip("\r\n"))  # Excel writes such a line.
     if declared:
         delimiter = declared[1]
     else:
-        delimiter = max(_DELIMITERS, key=first_line.count)
+        delimiter = max(DELIMITERS, key=first_line.count)
         lines = chain([first_line], lines)
     source = _RememberedLines(lines)
     csv.field_size_limit(MAX_SOURCE_BYTES)
@@ -181,8 +184,9 @@ def _csv_records(lines: Iterator[str], path: Path, skip_spaces: bool) -> Iterato
             if any(cell.strip() for cell in cells):
                 yield _csv_record(names, cells, source.last)
     except csv.Error as error:
+        line_number = lines_before + reader.line_num
         raise LongneedleError(
-            f"{path} is not valid CSV at line {reader.line_num}: {error}. Put quotes around cells "
+            f"{path} is not valid CSV at line {line_number}: {error}. Put quotes around cells "
             "that hold a separator, a quote or a line break."
         ) from None
 

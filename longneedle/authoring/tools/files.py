@@ -8,6 +8,7 @@ from longneedle.sources.licences import UNSTATED
 from longneedle.sources.official import Pin
 from longneedle.sources.record_files import RecordFile
 from longneedle.sources.records import StreamedRecords, as_written_in, read_all, read_records
+from longneedle.sources.tables import read_table
 from longneedle.sources.text_files import read_text
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "read_all",
     "read_json",
     "read_records",
+    "read_table",
     "read_text",
     "suffix_of",
 ]

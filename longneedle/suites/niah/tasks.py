@@ -1,6 +1,7 @@
 """Facts, or a pass key, at each depth of a haystack."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -26,7 +27,8 @@ from longneedle.authoring.tools.haystacks import Haystack
 from longneedle.authoring.tools.lengths import PROMPT_AND_REPLY
 from longneedle.authoring.tools.metrics import plain_text
 from longneedle.authoring.tools.wording import load_wording
-from longneedle.suites.niah.facts import BUILT_IN, Fact, built_in_fact, read_facts
+from longneedle.suites.niah.fact_files import read_facts
+from longneedle.suites.niah.facts import BUILT_IN, Fact, built_in_fact
 from longneedle.suites.niah.versions import NiahChoices
 
 WORDING_FILE = Path(__file__).parent / "data" / "wording.toml"
@@ -65,12 +67,14 @@ class Facts(GridTask[FactCell]):
     def __init__(self, setup: Setup, settings: FactSettings) -> None:
         self.grid = NeedleGrid(setup, settings, "facts")
         self.wording = load_wording(setup, WORDING_FILE, "niah", _PLACEHOLDERS)
-        self.facts = setup.sources.load("facts", read_facts)
+        choices = setup.choices(NiahChoices)
+        read = partial(read_facts, as_table=choices.facts_as_table)
+        self.facts = setup.sources.load("facts", read, variant=choices.facts_as_table)
         self.count = len(self.facts or BUILT_IN)
         cells = [FactCell(place, fact) for fact in range(self.count) for place in self.grid.cells]
         super().__init__(setup, settings, "facts", cells, 1)
         self.distractors = settings.distractors
-        self.names_split = settings.split if setup.choices(NiahChoices).names_by_split else None
+        self.names_split = settings.split if choices.names_by_split else None
         self.row_bytes = self.grid.row_bytes
         self.clues = {"built_in": not self.facts}
         if self.facts:
@@ -90,7 +94,10 @@ class Facts(GridTask[FactCell]):
             if holds(fact.question, fact.answers):
                 setup.notes.add(f"The question {fact.question!r} gives its own answer away.")
             if not holds(fact.text, fact.answers):
-                setup.notes.add(f"The answer {fact.answers[0]!r} is not a word of its fact.")
+                setup.notes.add(
+                    f"The answer {fact.answers[0]!r} is not a word of its fact. Spell it as the "
+                    "fact does; a spreadsheet may have changed a number or a date."
+                )
 
     def fact(self, number: int, sample: int) -> Fact:
         if self.facts:

@@ -9,8 +9,11 @@ from longneedle.authoring import Choices
 class NiahChoices(Choices):
     # Whether the test and the train split have people of their own in the built-in facts.
     names_by_split: bool = False
+    # Whether a file of facts is read as a table with a header, and brackets or bars that a fact
+    # holds are a part of its answer.
+    facts_as_table: bool = False
 
 
 _FIRST = NiahChoices(text_version=2)
-_SECOND = replace(_FIRST, text_version=3, names_by_split=True)
+_SECOND = replace(_FIRST, text_version=3, names_by_split=True, facts_as_table=True)
 VERSIONS = (_FIRST, _SECOND)

@@ -1,0 +1,104 @@
+"""The user's facts, from their files."""
+
+import ast
+import contextlib
+import json
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from longneedle.authoring import LongneedleError
+from longneedle.authoring.tools.files import as_written_in, read_records, read_table
+from longneedle.suites.niah.facts import Fact
+
+_COLUMNS = {"fact": ("facts",), "question": ("questions",), "answer": ("answers",)}
+_QUOTED = r"""(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
+# Python puts commas between a list's items, and NumPy does not.
+_LIST_OF_QUOTED = re.compile(rf"[\[(]\s*(?:{_QUOTED}[\s,]*)+[\])]")
+
+
+def read_facts(paths: Sequence[Path], as_table: bool) -> list[Fact]:
+    """Every fact of the files. `as_table` is the generator version's `facts_as_table`."""
+    facts: dict[str, Fact] = {}
+    for path in paths:
+        if as_table:
+            records = read_table(path, _COLUMNS).records
+        else:
+            records = read_records(path)
+        for number, record in enumerate(records, 1):
+            where = f"{path}, record {number},"
+            fact = _fact(record, where, as_table)
+            if fact.question in facts:
+                raise LongneedleError(f"{where} asks {fact.question!r} again. Keep one of the two.")
+            facts[fact.question] = fact
+    if not facts:
+        raise LongneedleError(f"{paths[0]} has no facts. Add a fact, a question and an answer.")
+    return list(facts.values())
+
+
+def _fact(record: Any, where: str, as_table: bool) -> Fact:
+    if isinstance(record, list) and len(record) == len(_COLUMNS):
+        record = dict(zip(_COLUMNS, record, strict=True))
+    if not isinstance(record, dict):
+        raise LongneedleError(f"{where} must have a fact, a question and an answer.")
+    cells = {key.strip().lower().removesuffix("s"): value for key, value in record.items()}
+    text = _text(cells.get("fact"))
+    answer_cell = cells.get("answer")
+    if as_table and isinstance(answer_cell, str):
+        answer_cell = _as_meant(answer_cell.strip(), text)
+    fact = Fact(text, _text(cells.get("question")), _answers(answer_cell))
+    for name, value in zip(_COLUMNS, fact, strict=True):
+        if not value and name in cells:
+            raise LongneedleError(f"{where} has no {name}. Fill that cell with text.")
+        if not value:
+            raise LongneedleError(
+                f"{where} has no {name}. Name the columns fact, question and answer; it has "
+                f"{', '.join(record)[:200]}."
+            )
+    return fact._replace(answers=[as_written_in(text, answer) for answer in fact.answers])
+
+
+def _text(value: Any) -> str:
+    """A cell as text. Spreadsheets give NaN for an empty cell, and 2.0 for 2."""
+    if value is None or isinstance(value, dict | list):
+        return ""
+    if isinstance(value, float) and math.isnan(value):
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def _as_meant(cell: str, fact: str) -> str | list[Any]:
+    """The answers in a cell that its fact holds as it stands, or that was printed from a list."""
+    if "".join(cell.split()) in "".join(fact.split()):
+        return [cell]
+    items = cell[1:-1]
+    if _LIST_OF_QUOTED.fullmatch(cell):
+        items = ", ".join(re.findall(_QUOTED, cell))
+    elif not (cell.startswith("[") and cell.endswith("]")):
+        return cell
+    for parse in (json.loads, ast.literal_eval):
+        with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return list(parse(f"[{items}]"))
+    return cell
+
+
+def _listed(cell: Any) -> list[Any]:
+    """A cell holds several answers as a list, as a JSON list in text, or between bars."""
+    if isinstance(cell, list):
+        return cell
+    if not isinstance(cell, str):
+        return [cell]
+    parsed = None
+    if cell.lstrip().startswith("["):
+        with contextlib.suppress(ValueError):
+            parsed = json.loads(cell)
+    return parsed or cell.split("|")
+
+
+def _answers(cell: Any) -> list[str]:
+    texts = [_text(value) for value in _listed(cell)]
+    return list(dict.fromkeys(filter(None, texts)))
