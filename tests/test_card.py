@@ -7,6 +7,7 @@ import zlib
 
 import pytest
 from helpers import READER, python, stored_rows
+from markdown_it import MarkdownIt
 from released.record import SMALL_PAGES, TALK
 
 import longneedle
@@ -111,3 +112,15 @@ def test_a_users_text_stays_text_in_the_example(tmp_path):
     card = (tmp_path / "README.md").read_text(encoding="utf-8")
     assert r"\<b\>code\</b\> is 77. \`\`\`python print('hi') \`\`\` \# \[a\](b)" in card
     assert len(code_of(card)) == 2
+
+
+@pytest.mark.parametrize(
+    "text", ["_one_ and __two__", "~~struck~~", "snake_case_ __init__", "1. a"]
+)
+def test_a_users_marks_are_shown_as_typed(tmp_path, text):
+    facts = [{"fact": f"The code is {text} here.", "question": "What is the code?", "answer": text}]
+    longneedle.build("niah", "facts_1k", out=tmp_path, sources={"facts": facts}, depths=50)
+    card = (tmp_path / "README.md").read_text(encoding="utf-8")
+    page = MarkdownIt().enable(["strikethrough", "table"]).render(card)
+    assert f"The code is {text} here." in page
+    assert f"<p>Its answer: {text}</p>" in page

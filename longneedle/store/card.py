@@ -12,6 +12,9 @@ from longneedle.store.manifest import About, Entry, Manifest, signature, sources
 from longneedle.store.metric_modules import METRICS_FOLDER, has_module, packages_for
 
 _KEPT_BELOW = "<!-- longneedle rewrites this card down to here. Text below is kept. -->"
+# An underscore inside a word, as in a config's name, is no markup. A dash opens a list or a rule
+# only at the start.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$]|(?<![^\W_])_|_(?![^\W_])|^[-+]")
 
 
 class Release(NamedTuple):
@@ -124,12 +127,23 @@ def _header(manifest: Manifest, previous: dict[str, Any]) -> str:
 
 def _as_text(value: object) -> str:
     """A manifest's text, inert in Markdown and HTML."""
-    return re.sub(r"([\\`*\[\]<>|&#!])", r"\\\1", " ".join(str(value).split()))
+    return _escaped(_one_line(value))
 
 
 def _as_prose(value: object) -> str:
     """`_as_text`, but code in backticks stays code."""
-    return _as_text(value).replace("\\`", "`")
+    pieces = re.split("(`[^`]+`)", _one_line(value))
+    pieces[::2] = map(_escaped, pieces[::2])
+    return "".join(pieces)
+
+
+def _one_line(value: object) -> str:
+    return " ".join(str(value).split())
+
+
+def _escaped(text: str) -> str:
+    text = _MARKUP.sub(r"\\\g<0>", text)
+    return re.sub(r"^([0-9]+)([.)] )", r"\1\\\2", text)  # "1. " would open a numbered list.
 
 
 def _as_python(value: str | list[str]) -> str:
