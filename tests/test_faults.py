@@ -10,6 +10,7 @@ import datasets
 import fsspec
 import pytest
 from helpers import python, snapshot, stored_rows
+from model_server import completion
 
 import longneedle
 from longneedle.store import disk
@@ -106,6 +107,24 @@ def test_a_write_that_fails_as_on_a_full_disk(earlier, tmp_path):
     assert longneedle.build(SUITE, "atc_512", out=earlier) == unbroken
 
 
+def test_a_run_on_a_full_disk_names_the_fix_and_goes_on(cli, earlier, model, tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+
+    model.respond = lambda request: completion("word " * 2000)
+    out = tmp_path / "run"
+    longneedle.build(SUITE, "atc_2", out=earlier, samples=10)
+    arguments = ["run", earlier, "atc_2", "--model", "m", "--api-url", model.url, "--out", out]
+    command = [sys.executable, "-B", "-m", "longneedle", *arguments]
+    done = subprocess.run(command, preexec_fn=limit_files, capture_output=True, text=True)
+    assert done.returncode == 2 and "Errno" not in done.stderr
+    assert "size limit" in done.stderr and f"writing to {out}" in done.stderr
+    kept = (out / "replies.jsonl").read_bytes().count(b"\n")
+    model.requests.clear()
+    assert cli(*arguments).code == 0
+    assert kept > 10 and len(model.requests) == 40 - kept
+
+
 def test_a_large_build_is_weighed_against_the_free_disk(tmp_path, monkeypatch):
     usage = namedtuple("usage", "free")
     monkeypatch.setattr(disk.shutil, "disk_usage", lambda _: usage(10**8))
@@ -145,8 +164,8 @@ def test_an_fsspec_url_gets_the_same_files(earlier):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("ruler vt_11m", "<= 10485760"),
-        ("needlebench_v2 atc_70000", "<= 65536"),
+        ("ruler vt_11m", "to 10,485,760"),
+        ("needlebench_v2 atc_70000", "to 65,536"),
         ("ruler niah_single_1_1m --set num_needle_k=1000 num_needle_v=1000", "limit of 65,536"),
         ("needlebench_v2 atc_2 --samples 9000000", "the limit is 10,000,000"),
         (

@@ -153,7 +153,10 @@ def plan_config(suite: Suite, config: str, options: Options, cache: BuildCache) 
     if not re.fullmatch(CONFIG_NAME, name):
         raise LongneedleError(f"The name {name!r} may hold only letters, digits, _ and -.")
     recipe = _recipe(suite, config, settings_type, options)
-    checked_spelled = parse_settings([settings_type], spelled, suite.kilo)
+    try:
+        checked_spelled = parse_settings([settings_type], spelled, suite.kilo)
+    except LongneedleError as error:
+        raise LongneedleError(f"In the name {config}, {error}") from None
     if name == config:
         _check_name_is_true(recipe, checked_spelled, options)
     style = {key: value for key, value in recipe.settings.items() if is_drawing_setting(key)}

@@ -10,9 +10,10 @@ import threading
 from collections.abc import Iterator, Sequence
 
 from longneedle.cli.flags_in_messages import NoteFormatter
+from longneedle.cli.os_errors import describe_os_error
 from longneedle.cli.parser import make_parser
 from longneedle.cli.printing import print_error
-from longneedle.core.errors import LongneedleError, brief
+from longneedle.core.errors import LongneedleError
 from longneedle.sources.reading_log import reading_files
 
 
@@ -48,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print_error(error)
         return 2
     except OSError as error:
-        print_error(f"{brief(error)}.")
+        print_error(describe_os_error(error, getattr(args, "out", None)))
         return 2
     except KeyboardInterrupt:
         print("\nlongneedle: interrupted. The same command goes on from here.", file=sys.stderr)

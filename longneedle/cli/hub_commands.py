@@ -5,7 +5,7 @@ from argparse import Namespace
 
 
 def push(args: Namespace) -> None:
-    """Release a dataset folder on the Hub, as one commit and a tag."""
+    """Release a dataset folder on the Hub, under a version's tag."""
     import longneedle
 
     result = longneedle.push_to_hub(

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 from msgspec import Meta
 
-from longneedle.core.errors import LongneedleError, brief, unknown
+from longneedle.core.allowed_values import allowed_values
+from longneedle.core.errors import LongneedleError, unknown
 from longneedle.core.lengths import LENGTH, parse_length
 from longneedle.core.limits import MAX_NEEDLES, MAX_TOKENS
 
@@ -17,7 +18,10 @@ NeedleCount = Annotated[int, Meta(ge=1, le=MAX_NEEDLES)]
 QuestionCount = Annotated[int, Meta(ge=1, le=1000)]
 _Percent = Annotated[float, Meta(ge=0, le=100)]
 Percents = Annotated[list[_Percent], Meta(min_length=1, max_length=1000)]
-LanguageCode = Annotated[str, Meta(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})?\Z")]
+LanguageCode = Annotated[
+    str,
+    Meta(pattern=r"^[a-z]{2,3}(-[A-Za-z0-9]{2,8})?\Z", description="a language code, like pt-BR"),
+]
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,11 +52,8 @@ def parse_settings(
 def _parse_setting(name: str, value: Any, annotation: Any, kilo: int) -> Any:
     try:
         return msgspec.convert(_from_text(value, annotation, kilo), annotation, strict=False)
-    except (ValueError, msgspec.ValidationError) as error:
-        message = f"{name}={str(value)[:100]} is not valid: {brief(error)}."
-        if get_origin(annotation) is Literal:
-            choices = ", ".join(map(str, get_args(annotation)))
-            message += f" Choose from: {choices}."
+    except (ValueError, msgspec.ValidationError):
+        message = f"{name}={str(value)[:100]} is not valid. Give {allowed_values(annotation)}."
         if "," in str(value) and not _mentions(annotation, list):
             message += " To try several values, use `sweep=`."
         raise LongneedleError(message) from None

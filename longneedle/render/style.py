@@ -10,7 +10,7 @@ from longneedle.core.errors import LongneedleError
 from longneedle.render.visual_tokens import PageCounting
 
 Pixels = Annotated[int, Meta(ge=1, le=8192)]
-Colour = Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z")]
+Colour = Annotated[str, Meta(pattern=r"^#[0-9a-fA-F]{6}\Z", description="a colour, like #1a2b3c")]
 SMALLEST_FONT = 4
 LARGEST_FONT = 200
 # The room that a line's letters need above the baseline, and in all, in font sizes.

@@ -22,6 +22,13 @@ Tokens = Annotated[int, Meta(ge=0, le=MAX_TOKENS)]
 NeedleCounts = Annotated[
     list[Annotated[int, Meta(ge=1, le=1000)]], Meta(min_length=1, max_length=100)
 ]
+_Encoding = Annotated[
+    str,
+    Meta(
+        pattern=rf"^({'|'.join(TIKTOKEN_ENCODINGS)})\Z",
+        description=f"one of: {', '.join(TIKTOKEN_ENCODINGS)}",
+    ),
+]
 
 
 class MrcrColumns(Columns, frozen=True):
@@ -38,7 +45,7 @@ class MrcrSettings(Settings, frozen=True, kw_only=True):
     length: Length | None = None
     min_context_size: Tokens | None = None
     max_context_size: Tokens | None = None
-    tik_enc: Annotated[str, Meta(pattern=rf"^({'|'.join(TIKTOKEN_ENCODINGS)})\Z")] | None = None
+    tik_enc: _Encoding | None = None
     prefix_filter: str | None = None
     questions: QuestionCount = 1
 
