@@ -23,13 +23,13 @@ SECTIONS = (
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Print every figure of docs/performance.md.")
+    parser = argparse.ArgumentParser(description="Measure the figures that the manual gives.")
     parser.add_argument("sections", nargs="*", help=f"default: all of {', '.join(SECTIONS)}")
     parser.add_argument(
         "--data",
         type=Path,
         default=Path("../shared/upstream"),
-        help="a folder with essays/, books/, qa/, nolima/ and locomo/; see docs/performance.md",
+        help="a folder with essays/, books/, qa/, nolima/ and locomo/",
     )
     args = parser.parse_args()
     if strange := set(args.sections) - set(SECTIONS):

@@ -14,7 +14,7 @@ from longneedle import authoring
 from longneedle.authoring import Columns, GridSettings, Metric, Suite
 from longneedle.sources.wording import parse_toml
 
-GUIDE = (Path(__file__).parents[1] / "docs/authoring.md").read_text(encoding="utf-8")
+GUIDE = (Path(__file__).parents[1] / "docs/how-to/authoring.md").read_text(encoding="utf-8")
 EXAMPLE, PROJECT = (re.search(f"(?s)```{kind}\n(.*?)```", GUIDE)[1] for kind in ("python", "toml"))
 
 

@@ -93,7 +93,7 @@ def upstreams_parts(upstream, task):
     return [parts["instruction"], parts["examples"], parts["post_prompt"]]
 
 
-# These are the prompts whose scores docs/reproducing.md gives.
+# These are the prompts whose scores docs/reference/comparability.md gives.
 @pytest.mark.parametrize(
     ("task", "checksum"), [("qa1", "df1dc544cbc1e5a0"), ("qa2", "0f4970fa6fe30133")]
 )

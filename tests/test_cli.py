@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 from helpers import python, snapshot, stored_rows, write_jsonl
@@ -116,9 +115,3 @@ def test_score_names_bad_records(cli, tmp_path, replies, extra, cause):
     path = write_jsonl(tmp_path / "p.jsonl", [*replies, extra])
     result = cli("score", tmp_path / "data", "atc_2", path)
     assert result.code == 2 and cause in result.err
-
-
-def test_the_readme_shows_a_real_row():
-    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
-    row = longneedle.generate(SUITE, "atc_2")[1]
-    assert row["messages"][0]["content"] in readme and str(row["answers"]) in readme

@@ -205,7 +205,7 @@ def test_rows_of_an_earlier_release_are_vouched_for_once_built_again(cli, model,
 
 
 def documented_commands():
-    page = (Path(__file__).parents[1] / "docs/reproducing.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs/how-to/reproducing.md").read_text(encoding="utf-8")
     return re.findall(r"\| `longneedle (eval .*)` \|", page)
 
 

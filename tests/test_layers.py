@@ -16,7 +16,7 @@ from longneedle import authoring
 from longneedle.authoring import released_names, tools
 
 SOURCE = Path(longneedle.__file__).parent
-GUIDE = (SOURCE.parent / "docs" / "authoring.md").read_text(encoding="utf-8")
+GUIDE = (SOURCE.parent / "docs/reference/authoring.md").read_text(encoding="utf-8")
 TOOLS = [module.name for module in pkgutil.iter_modules(tools.__path__)]
 
 

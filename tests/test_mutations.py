@@ -37,7 +37,7 @@ FROM_FILES = [
     ("locomo", "all", {"sources": TALK, "tokenizer": "o200k_base"}),
     ("vtcbench", "memory", {"sources": TALK, **SMALL_PAGES}),
 ]
-# What only the source file knows. docs/format.md has the same list.
+# What only the source file knows. docs/reference/checks.md has the same list.
 UNCHECKED = {
     "reasoning_type",
     "adversarial_answer",

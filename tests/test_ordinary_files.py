@@ -108,6 +108,7 @@ def test_the_cases(name, answers):
     [
         ("Run ls | wc now.", "ls | wc", ["ls | wc"]),
         ("It lies in [10,20].", "[10, 20]", ["[10, 20]"]),
+        ("It is Zoë Li.", "Zoe\u0308\u00a0Li", ["Zoë Li"]),
         ("It is 10.", "10 | ten", ["10", "ten"]),
         ("It is 10.", '["10", "ten"]', ["10", "ten"]),
         ("It is 10.", "[10, 'ten']", ["10", "ten"]),
@@ -226,6 +227,7 @@ def test_one_object_from_id_to_reply(dataset, predictions, tmp_path, text_of):
         ('{"0": "x", "1": "y"}', "Unknown ids in the predictions: '0'"),
         ('{"id": "atc_2/a/0", "reply": "x"}', 'has no "prediction"'),
         ('{"prediction": "x"}', 'has no "id"'),
+        ('{"id": null, "prediction": "x"}', "record 1, has an empty id"),
     ],
 )
 def test_a_faulty_object_names_the_cause(dataset, tmp_path, text, cause):
@@ -277,6 +279,13 @@ def test_an_empty_reply_survives_a_table_that_has_its_status(dataset, tmp_path):
     results = longneedle.run(dataset, "atc_2", model=lambda messages: "")
     results.to_pandas().to_csv(tmp_path / "p.csv")
     assert outcome(dataset, tmp_path / "p.csv") == (0, 4, 0)
+
+
+@pytest.mark.parametrize("count", ["1200", "1200.0", "1,200", "1.200", "1\u202f200", "1.2E+03"])
+def test_a_count_of_tokens_in_a_cell(dataset, predictions, tmp_path, count):
+    predictions.assign(completion_tokens=[count, "n/a", "inf", ""]).to_csv(tmp_path / "p.csv")
+    result = longneedle.score(dataset, "atc_2", tmp_path / "p.csv")
+    assert result["usage"]["completion_tokens"] == 1200
 
 
 def test_pandas_own_null(dataset, predictions):

@@ -1,4 +1,4 @@
-"""`models.Reader`, and the recipes of docs/readers.md."""
+"""`models.Reader`, and the recipes of docs/how-to/readers.md."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from longneedle.models import Reader
 
 TESTS = Path(__file__).parent
 RETRIEVAL, KVPRESS = re.findall(
-    r"```python\n(.*?)```", (TESTS.parent / "docs/readers.md").read_text(), re.DOTALL
+    r"```python\n(.*?)```", (TESTS.parent / "docs/how-to/readers.md").read_text(), re.DOTALL
 )
 
 

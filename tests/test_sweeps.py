@@ -220,7 +220,7 @@ def test_vtcbench_has_its_tables_by_subtask(conversations, tmp_path):
 
 
 def test_the_documented_sweep(cli, model, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[1] / "docs/experiments.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs/how-to/experiments.md").read_text(encoding="utf-8")
     command = re.search(r"^longneedle (eval .*) \\$", page, re.MULTILINE)[1]
 
     def read_text_alone(request):

@@ -202,7 +202,7 @@ def test_the_documented_table_compiles(cli, tmp_path, monkeypatch):
     for name, right in (("full", 20), ("snapkv", 19), ("h2o", 10), ("window", 2)):
         model = knowing("rows", lambda row, right=right: row.sample < right, name)
         longneedle.run("rows", model=model, out=f"runs/{name}")
-    page = (Path(__file__).parents[1] / "docs/experiments.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[1] / "docs/how-to/experiments.md").read_text(encoding="utf-8")
     assert cli(*shlex.split(re.search("^longneedle (report .*)", page, re.MULTILINE)[1])).code == 0
     table = text_table(tmp_path / "tables/ruler-by-length.tex")
     assert {name: line["16k"] for name, line in table.items()} == {

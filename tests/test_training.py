@@ -1,4 +1,4 @@
-"""The recipes of docs/training.md, with TRL's own trainers and a tiny random model."""
+"""The recipes of docs/how-to/training.md, with TRL's own trainers and a tiny random model."""
 
 import functools
 import math
@@ -15,7 +15,9 @@ from longneedle.scoring import reward
 trl = pytest.importorskip("trl", reason="needs trl, from the dev extra")
 pytestmark = pytest.mark.slow
 ROWS, CHAT_SFT, BASE_SFT, GRPO, CALLBACK = re.findall(
-    r"```python\n(.*?)```", (Path(__file__).parents[1] / "docs/training.md").read_text(), re.DOTALL
+    r"```python\n(.*?)```",
+    (Path(__file__).parents[1] / "docs/how-to/training.md").read_text(),
+    re.DOTALL,
 )
 
 

@@ -1,4 +1,4 @@
-"""What most suites and metrics are written with. docs/authoring.md is the guide.
+"""What most suites and metrics are written with. docs/how-to/authoring.md is the guide.
 
 `longneedle.authoring.tools` has the rest, in one module for each purpose.
 """

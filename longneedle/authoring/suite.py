@@ -119,7 +119,7 @@ class Suite:
         distractor_values: From a row to what a misled model would answer, for its flags.
         probing: How `probe` asks it.
 
-    Other tools' formats:
+    Exporting:
         exports: Its own export formats. Each writes rows to a path.
         upstream_form: How to read the benchmark's own published dataset.
 

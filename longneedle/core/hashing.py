@@ -1,4 +1,4 @@
-"""The hashes of rows and configs, as docs/format.md defines them."""
+"""The hashes of rows and configs, as docs/reference/format.md defines them."""
 
 import hashlib
 import json

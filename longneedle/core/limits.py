@@ -1,4 +1,4 @@
-"""What longneedle refuses outright. docs/large-builds.md lists the same figures."""
+"""What longneedle refuses outright. docs/reference/format.md lists the same figures."""
 
 MAX_TOKENS = 10 * 1024 * 1024
 MAX_ROWS = 10_000_000

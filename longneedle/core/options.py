@@ -40,7 +40,7 @@ class Recipe(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Options:
-    """The options of `build` and `generate`. docs/api.md explains each."""
+    """The options of `build` and `generate`. docs/reference/api.md explains each."""
 
     seed: int = DEFAULT_SEED
     samples: int | None = None

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import msgspec
 
-# docs/reproducing.md says what each kind covers. Reasons are listed in this order.
+# docs/reference/comparability.md says what each kind covers. Reasons are listed in this order.
 ReasonKind = Literal[
     "formula",
     "tasks",

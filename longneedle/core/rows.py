@@ -97,7 +97,7 @@ class RowId(NamedTuple):
 class BriefRow(msgspec.Struct, frozen=True, kw_only=True):
     """A row without its long columns, which is enough to score a reply.
 
-    Its fields are the columns that docs/format.md lists.
+    Its fields are the columns that docs/reference/format.md lists.
     """
 
     id: str

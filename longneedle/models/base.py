@@ -105,7 +105,7 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     Attributes:
         id: The request's id.
         prediction: The reply's text.
-        status: How the request ended. docs/evaluating.md lists the statuses.
+        status: How the request ended. docs/reference/models.md lists the statuses.
         detail: Why there is no answer, in words for people.
         prompt_tokens: The prompt's length, as the model's side counted it.
         cached_tokens: How many of those it had read before, and did not read again.

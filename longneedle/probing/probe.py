@@ -40,7 +40,7 @@ def probe(
             `length`: the length at which to compare the two.
 
     Returns:
-        The scored rows. The answer is in `summary["probe"]`, which docs/probe.md explains.
+        The scored rows. The answer is in `summary["probe"]`; see docs/reference/probe.md.
 
     Raises:
         LongneedleError: If the suite has no lengths, or no threshold of its own and none is given.

@@ -1,5 +1,6 @@
 """A model's replies: from a table, an OpenAI batch's output, or memory."""
 
+import contextlib
 import os
 import re
 from collections import Counter
@@ -24,6 +25,7 @@ Predictions = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str,
 _COLUMNS = {"id": ("custom_id",), "prediction": ("predictions", "predicted_answer")}
 # pandas, R and databases write these in a cell that has no value. "None" may be a model's reply.
 _NULL_CELLS = ("", "NaN", "nan", "NA", "<NA>", "#N/A", "NULL", "null", "\\N")
+_IN_THOUSANDS = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")
 _NO_ERROR = ("none", "false", "0", "no", "ok")
 _ERROR_STATUS = re.compile(
     r"error|failed|failure|exception|time.{0,2}out|cancel|expired|^[45]\d\d\b"
@@ -83,6 +85,8 @@ def _reply(record: Any, where: str) -> Reply:
     if "custom_id" in record and "response" in record:
         return _batch_reply(record)
     _check_has(record, "id", where)
+    if record["id"] is None:
+        raise LongneedleError(f"{where} has an empty id. Fill it, or remove the record.")
     row_id = str(record["id"]).strip()
     status = str(record.get("status")).strip().lower()
     failure = _failure(status, record.get("error"))
@@ -122,12 +126,14 @@ def _failure(status: str, error: object) -> str:
 
 
 def _counts(record: Mapping[str, Any]) -> dict[str, Any]:
-    """A record's counts of tokens. A table writes 12 as text, or as 12.0."""
+    """A record's counts of tokens, however a table writes them. What is no number is no count."""
     counts = {}
     for name in ("prompt_tokens", "cached_tokens", "completion_tokens"):
-        whole_number = re.fullmatch(r"([0-9]{1,12})(\.0)?", str(record.get(name)))
-        if whole_number:
-            counts[name] = int(whole_number[1])
+        text = str(record.get(name)).strip()
+        if _IN_THOUSANDS.fullmatch(text):
+            text = re.sub(r"\D", "", text)
+        with contextlib.suppress(ValueError, OverflowError):
+            counts[name] = round(float(text))
     return counts
 
 

@@ -28,14 +28,15 @@ def score(
     Args:
         dataset: A folder, a URL, a Hub id or a `datasets.Dataset`.
         config: The configs to score: a name, a glob or a list of them.
-        predictions: A JSONL or CSV file, a run folder, a dict from id to reply, or records of
-            `id` and `prediction`. A list of one model's run folders counts as one run.
+        predictions: A JSONL, JSON, CSV, xlsx or Parquet file, a run folder, a dict from id to
+            reply, or records of `id` and `prediction`. A null prediction is not measured. A list
+            of one model's run folders counts as one run.
         exclude: Ids to leave out, as a list or as a file with one on each line.
         price: Of a million prompt, reply and cached tokens. The default is the run's own.
 
     Returns:
         What `longneedle score --json` prints. The figure to quote is
-        `result["suites"][name]["headline"]`, and docs/scores.md explains the rest.
+        `result["suites"][name]["headline"]`, and docs/reference/scores.md has the rest.
 
     Raises:
         LongneedleError: If an id is not the dataset's, or has two replies.

@@ -1,4 +1,4 @@
-"""95% intervals for means of rows that come in clusters. docs/scores.md has the method."""
+"""95% intervals for means of rows in clusters. docs/reference/scores.md has the method."""
 
 import math
 import zlib

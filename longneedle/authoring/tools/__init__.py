@@ -1,1 +1,1 @@
-"""What only some suites need, in one module for each purpose. docs/authoring.md lists them."""
+"""What only some suites need, in one module for each purpose."""

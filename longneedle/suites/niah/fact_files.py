@@ -5,6 +5,7 @@ import contextlib
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,8 @@ def _fact(record: Any, where: str, as_table: bool) -> Fact:
     if not isinstance(record, dict):
         raise LongneedleError(f"{where} must have a fact, a question and an answer.")
     cells = {key.strip().lower().removesuffix("s"): value for key, value in record.items()}
+    if as_table:
+        cells = {name: _as_typed(cell) for name, cell in cells.items()}
     text = _text(cells.get("fact"))
     answer_cell = cells.get("answer")
     if as_table and isinstance(answer_cell, str):
@@ -58,6 +61,15 @@ def _fact(record: Any, where: str, as_table: bool) -> Fact:
                 f"{', '.join(record)[:200]}."
             )
     return fact._replace(answers=[as_written_in(text, answer) for answer in fact.answers])
+
+
+def _as_typed(cell: Any) -> Any:
+    """Undo what editors do unseen: accents apart from their letters, and no-break spaces."""
+    if isinstance(cell, list):
+        return list(map(_as_typed, cell))
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", cell).replace("\N{NO-BREAK SPACE}", " ")
+    return cell
 
 
 def _text(value: Any) -> str:
