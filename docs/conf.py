@@ -15,6 +15,7 @@ html_extra_path = ["index.html"]
 html_show_copyright = False
 
 myst_heading_anchors = 3
+smartquotes = False  # Sphinx would set the two hyphens of a flag as a dash.
 nb_execution_mode = "off"  # The notebooks keep their outputs, which the tests check.
 default_role = "code"  # Docstrings put code in single backticks.
 autodoc_member_order = "bysource"
