@@ -136,6 +136,12 @@ def test_rows_from_a_misread_file_still_rebuild(tmp_path, name):
     assert longneedle.rebuild(old, out=tmp_path / "new", sources=sources) == built
 
 
+def test_an_answer_that_a_spreadsheet_changed_is_named(tmp_path, caplog):
+    (tmp_path / "f.csv").write_text("fact,question,answer\nThe code is 0042.,Which code?,42\n")
+    longneedle.generate("niah", "facts_1k", sources={"facts": tmp_path / "f.csv"}, depths=50)
+    assert "'42' is not a word of its fact" in caplog.text and "spreadsheet" in caplog.text
+
+
 def test_a_workbooks_cells_are_read_as_they_are_shown(tmp_path):
     rows = [["fact", "question", "answer"], ["a", "1?", 0.45], ["b", "2?", 0.1 + 0.2]]
     rows.append(["c", "3?", "one_x000D_\ntwo"])
@@ -262,7 +268,13 @@ def test_half_the_rows_without_an_answer_give_no_measured_half(tmp_path, fields)
 
 @pytest.mark.parametrize(
     "fields",
-    [{"prediction": ""}, {"status": "success", "error": None}, {"status": 200, "error": ""}],
+    [
+        {"prediction": ""},
+        {"status": "success", "error": None},
+        {"status": 200, "error": ""},
+        {"error": "N/A"},
+        {"error": {}},
+    ],
 )
 def test_what_is_no_failure(dataset, predictions, fields):
     records = [{"id": row_id, "prediction": "x"} | fields for row_id in predictions["id"]]

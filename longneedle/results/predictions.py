@@ -26,7 +26,9 @@ _COLUMNS = {"id": ("custom_id",), "prediction": ("predictions", "predicted_answe
 # pandas, R and databases write these in a cell that has no value. "None" may be a model's reply.
 _NULL_CELLS = ("", "NaN", "nan", "NA", "<NA>", "#N/A", "NULL", "null", "\\N")
 _IN_THOUSANDS = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")
-_NO_ERROR = ("none", "false", "0", "no", "ok")
+# People write these under `error` where there was none.
+_NO_ERROR = ("", "-", "0", "false", "n/a", "nan", "no", "none", "null", "ok", "{}")
+# Other tools' words for a request that failed, and HTTP's numbers.
 _ERROR_STATUS = re.compile(
     r"error|failed|failure|exception|time.{0,2}out|cancel|expired|^[45]\d\d\b"
 )
@@ -118,7 +120,7 @@ def _failure(status: str, error: object) -> str:
     """What a record says of a request that failed, or "" if it says no such thing."""
     if status in get_args(Status) and status != "failed":
         return ""
-    if isinstance(error, str | Mapping) and error and str(error).lower() not in _NO_ERROR:
+    if isinstance(error, str | Mapping) and str(error).strip().lower() not in _NO_ERROR:
         return str(error)[:200]
     if _ERROR_STATUS.search(status):
         return f"status {status[:200]}"
