@@ -25,10 +25,10 @@ def blocks_of(page):
     blocks = []
     for token, following in zip(tokens, [*tokens[1:], None], strict=True):
         if token.type == "fence" and token.info != "text":
-            has_output = following is not None and following.info == "text"
-            blocks.append(
-                Block(token.info, token.content, following.content if has_output else None)
-            )
+            output = None
+            if following is not None and following.info == "text":
+                output = following.content
+            blocks.append(Block(token.info, token.content, output))
     return blocks
 
 

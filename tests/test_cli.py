@@ -38,7 +38,11 @@ def test_the_command_starts_without_heavy_imports(arguments):
         (f"{SUITE} single_en_4k --source hay=empty.txt", "Nearest: haystack"),
         (f"{SUITE} atc_2 single_en_50", "single_en_50: The length is too small"),
         (f"{SUITE} single_en_4k --set depth=5", "Nearest: depths"),
-        (f"{SUITE} single_en_4k --set depths=101", "each a number from 0 to 100."),
+        (
+            f"{SUITE} single_en_4k --set depths=101",
+            "depths=101 is not valid. Give a list of up to 1,000 values, each a number from 0 to "
+            "100.",
+        ),
         ("niah facts_11m", "In the name facts_11m, length=11000000 is not valid. Give a whole"),
         ("mrcr_v2 8needle_11m", "from 1 to 10,485,760."),
         ("ruler fwe_4k --set alpha=1", "Give a number that is over 1 and at most 10."),

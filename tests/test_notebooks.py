@@ -1,6 +1,5 @@
 """The notebooks run, and give their saved outputs. Running this file saves new ones."""
 
-import re
 import tempfile
 from pathlib import Path
 
@@ -37,7 +36,7 @@ def is_a_result(output):
 
 def printed(cell):
     texts = [output.get("text") or output.data["text/plain"] for output in cell.outputs]
-    return re.sub(r"[0-9.,]+ s in requests", "", "".join(texts))
+    return "".join(texts)
 
 
 @pytest.mark.slow

@@ -217,7 +217,11 @@ def _add_server(group: Group) -> None:
 
 
 def add_search(command: Command) -> None:
-    group = command.add_argument_group("the search")
+    _add_search_limits(command.add_argument_group("the search"))
+    _add_second_model(command.add_argument_group("a second model"))
+
+
+def _add_search_limits(group: Group) -> None:
     group.add_argument("--tasks", nargs="+", metavar="GLOB", help="default: the suite's own")
     group.add_argument("--min-length", metavar="N", help="default: the suite's shortest")
     group.add_argument("--max-length", default="128k", metavar="N", help="default: 128k")
@@ -226,7 +230,9 @@ def add_search(command: Command) -> None:
         "--threshold", type=float, metavar="POINTS", help="the score to beat; default: the suite's"
     )
     group.add_argument("--budget", metavar="TOKENS", help="the most prompt tokens, like 20m")
-    group = command.add_argument_group("a second model")
+
+
+def _add_second_model(group: Group) -> None:
     group.add_argument(
         "--against", metavar="M", help="a second model; exits 3 if it is worse, 4 if undecided"
     )

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from longneedle.building.variants import holds, with_variant
+from longneedle.building.variants import with_variant
 from longneedle.core.rows import ScoredRow
 from longneedle.core.sweeps import IMAGES
 from longneedle.results.pairing import KeyedRows, by_content, by_place
-from longneedle.results.variant import Variant
+from longneedle.results.variant import Variant, text_beside
 from longneedle.scoring.aggregate import Figure, Gap, gap_between, grouped, mean, percent
 from longneedle.scoring.intervals import wilson
 from longneedle.store.manifest import Entry
@@ -166,12 +166,10 @@ def _paired(rows: KeyedRows, baseline_rows: KeyedRows) -> _Sides:
 
 def reference_of(variant: Variant, variants: Sequence[Variant]) -> Variant | None:
     """What a variant of a sweep is held against: its own text, or else the default settings."""
+    text = text_beside(variant.values, variants)
+    if text:
+        return text
     images = variant.values.get(IMAGES)
-    if images:
-        as_text = variant.values | {IMAGES: False}
-        for other in variants:
-            if holds(as_text, other.values):
-                return other
     same_form = [other for other in variants if other.values.get(IMAGES) == images]
     reference = next((other for other in same_form if other.is_lead), same_form[0])
     if reference is variant:

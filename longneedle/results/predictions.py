@@ -25,6 +25,7 @@ Predictions = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str,
 _COLUMNS = {"id": ("custom_id",), "prediction": ("predictions", "predicted_answer")}
 # pandas, R and databases write these in a cell that has no value. "None" may be a model's reply.
 _NULL_CELLS = ("", "NaN", "nan", "NA", "<NA>", "#N/A", "NULL", "null", "\\N")
+_STATUSES = get_args(Status)
 _IN_THOUSANDS = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")
 # People write these under `error` where there was none.
 _NO_ERROR = ("", "-", "0", "false", "n/a", "nan", "no", "none", "null", "ok", "{}")
@@ -66,7 +67,10 @@ def _records_in_file(path: Path) -> list[Any]:
 
 def _with_nulls(cells: dict[str, str]) -> dict[str, str | None]:
     """An empty cell may be an empty reply too. It counts as one only where its status says so."""
-    record = {name: None if cell.strip() in _NULL_CELLS else cell for name, cell in cells.items()}
+    record: dict[str, str | None] = dict(cells)
+    for name, cell in cells.items():
+        if cell.strip() in _NULL_CELLS:
+            record[name] = None
     if cells.get("status") == "ok" and cells.get("prediction") == "":
         record["prediction"] = ""
     return record
@@ -101,7 +105,7 @@ def _reply(record: Any, where: str) -> Reply:
         raise LongneedleError(f"{where}: {error}") from None
     known = _counts(record)
     # A run's own replies have these fields too. Another tool's may mean something else by them.
-    if status in get_args(Status):
+    if status in _STATUSES:
         known["status"] = status
     if isinstance(record.get("reasoning"), str):
         known["reasoning"] = record["reasoning"]
@@ -118,7 +122,7 @@ def _check_has(record: Mapping[str, Any], field: str, where: str) -> None:
 
 def _failure(status: str, error: object) -> str:
     """What a record says of a request that failed, or "" if it says no such thing."""
-    if status in get_args(Status) and status != "failed":
+    if status in _STATUSES and status != "failed":
         return ""
     if isinstance(error, str | Mapping) and str(error).strip().lower() not in _NO_ERROR:
         return str(error)[:200]
@@ -131,7 +135,9 @@ def _counts(record: Mapping[str, Any]) -> dict[str, Any]:
     """A record's counts of tokens, however a table writes them. What is no number is no count."""
     counts = {}
     for name in ("prompt_tokens", "cached_tokens", "completion_tokens"):
-        text = str(record.get(name)).strip()
+        if name not in record:
+            continue
+        text = str(record[name]).strip()
         if _IN_THOUSANDS.fullmatch(text):
             text = re.sub(r"\D", "", text)
         with contextlib.suppress(ValueError, OverflowError):

@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from longneedle.building.variants import Values, holds, variant_label
+from longneedle.building.variants import Values, variant_label
 from longneedle.core.rows import ScoredRow
 from longneedle.core.sweeps import IMAGES, form_label, value_label
 from longneedle.render.drawn_rows import Drawing, is_drawn
 from longneedle.render.style import is_drawing_setting
-from longneedle.results.variant import Variant
+from longneedle.results.variant import Variant, text_beside
 from longneedle.scoring.aggregate import Curve, Figure, mean, points_by
 
 
@@ -60,7 +60,7 @@ def _swept_curves(variants: Sequence[Variant]) -> Iterator[SettingCurve]:
                 continue
             are_numbers = all(_is_number(variant.values[axis]) for variant in family.variants)
             points = [_point(variant, axis, are_numbers) for variant in family.variants]
-            text = _text_beside(family, variants)
+            text = text_beside(family.values, variants)
             as_text = text.headline.figure if text else None
             yield SettingCurve(Curve(_title(axis, family), points, log_axis=False), as_text)
 
@@ -71,7 +71,7 @@ def _page_curves(variants: Sequence[Variant]) -> Iterator[SettingCurve]:
         # A length that the model refused is left out, or it would leave no point measured.
         rows = [row for variant in family.variants for row in variant.measured or variant.rows]
         rows = list(filter(is_drawn, rows))
-        text = _text_beside(family, variants)
+        text = text_beside(family.values, variants)
         as_text = mean("text", text.measured) if text and text.measured else None
         for axis, measure in _PAGE_MEASURES.items():
             curve = Curve(_title(axis, family), points_by(rows, measure), log_axis=False)
@@ -84,13 +84,6 @@ def _families(variants: Sequence[Variant], axes: Collection[str]) -> list[_Famil
         shared = {key: value for key, value in variant.values.items() if key not in axes}
         families.setdefault(repr(shared), _Family(shared, [])).variants.append(variant)
     return list(families.values())
-
-
-def _text_beside(family: _Family, variants: Sequence[Variant]) -> Variant | None:
-    if not family.values.get(IMAGES):
-        return None
-    as_text = family.values | {IMAGES: False}
-    return next((variant for variant in variants if holds(as_text, variant.values)), None)
 
 
 def _is_number(value: Any) -> bool:

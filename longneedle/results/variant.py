@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from longneedle.building.variants import Values, alike_configs, settings_of, variant_label
+from longneedle.building.variants import Values, alike_configs, holds, settings_of, variant_label
 from longneedle.core.rows import ScoredRow
+from longneedle.core.sweeps import IMAGES
 from longneedle.results.conditions import Conditions
 from longneedle.results.findings import AnyFindings
 from longneedle.results.headlines import Headline, figures_by_length, headline_figure, headline_of
@@ -122,6 +123,14 @@ def variants_of(
         )
         variants.append(variant)
     return variants
+
+
+def text_beside(values: Values, variants: Sequence[Variant]) -> Variant | None:
+    """For the `values` of pages, the variant that has the same rows as text."""
+    if not values.get(IMAGES):
+        return None
+    as_text = values | {IMAGES: False}
+    return next((variant for variant in variants if holds(as_text, variant.values)), None)
 
 
 def lead_of(variants: Sequence[Variant]) -> Variant:

@@ -1,17 +1,20 @@
 """Known columns, under the names that people give them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from functools import lru_cache
 from typing import Any
 
 # Each wanted column's name, with the other names that a file may give it.
 ColumnNames = Mapping[str, tuple[str, ...]]
-_LONGEST_NAME = 50
+_LONGEST_NAME = 50  # A longer text, such as a reply, is not taken for a column's name.
 
 
-def plain_name(name: object) -> str:
+@lru_cache(maxsize=1024, typed=True)  # Every record of a file has the same few keys.
+def plain_name(name: Hashable) -> str:
     """Give `Predicted Answer` as `predicted_answer`."""
-    return "_".join(re.findall(r"[^\W_]+", str(name).lower()))
+    words = re.findall(r"[^\W_]+", str(name).lower())
+    return "_".join(words)
 
 
 def with_plain_keys(record: Any, columns: ColumnNames) -> Any:
@@ -28,7 +31,8 @@ def with_plain_keys(record: Any, columns: ColumnNames) -> Any:
     return plain
 
 
-def names_all(cells: Iterable[object], columns: ColumnNames) -> bool:
+def names_every_column(cells: Iterable[object], columns: ColumnNames) -> bool:
     """Whether each wanted column is named by one of `cells`, which are then a header."""
     names = [cell for cell in cells if isinstance(cell, str) and len(cell) <= _LONGEST_NAME]
-    return columns.keys() <= with_plain_keys(dict.fromkeys(names), columns).keys()
+    plain_names = set(map(plain_name, names))
+    return all(plain_names & {name, *other_names} for name, other_names in columns.items())

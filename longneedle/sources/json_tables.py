@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from longneedle.core.errors import LongneedleError, some
-from longneedle.sources.column_names import ColumnNames, names_all, with_plain_keys
+from longneedle.sources.column_names import ColumnNames, names_every_column, with_plain_keys
 from longneedle.sources.json_values import json_records
 
 
 def json_table(text: str, path: Path, columns: ColumnNames, may_be_keyed: bool) -> list[Any]:
     """The records of a JSON or JSONL text. `read_table` explains `may_be_keyed`."""
     values = list(json_records([text], path))
-    if values and isinstance(values[0], list) and names_all(values[0], columns):
+    if values and isinstance(values[0], list) and names_every_column(values[0], columns):
         return _under_header(values[0], values[1:])
     if len(values) != 1 or not isinstance(values[0], dict):
         return values
@@ -30,7 +30,7 @@ def json_table(text: str, path: Path, columns: ColumnNames, may_be_keyed: bool) 
 
 def _records_inside(whole: dict[str, Any], path: Path, columns: ColumnNames) -> list[Any] | None:
     """The records that one object holds: by column, under a header, by row, or as a list."""
-    if names_all(whole, columns):
+    if names_every_column(whole, columns):
         return _from_columns(with_plain_keys(whole, columns), path, columns)
     if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
         return _under_header(whole["columns"], whole["data"])
@@ -44,7 +44,7 @@ def _records_inside(whole: dict[str, Any], path: Path, columns: ColumnNames) -> 
 
 
 def _is_record(value: Any, columns: ColumnNames) -> bool:
-    return isinstance(value, dict) and names_all(value, columns)
+    return isinstance(value, dict) and names_every_column(value, columns)
 
 
 def _under_header(header: Sequence[object], rows: Sequence[Any]) -> list[Any]:

@@ -153,11 +153,15 @@ def _opened_parquet(path: Path) -> Iterator[Any]:
         raise LongneedleError(f"Cannot read {path} as Parquet: {brief(error)}.") from None
 
 
+def empty_file(path: Path) -> LongneedleError:
+    return LongneedleError(f"{path} is empty. Give a file with records in it.")
+
+
 def _text_records(file: IO[str], path: Path, skip_spaces: bool) -> Iterator[Any]:
     blocks = iter(partial(file.read, _BLOCK), "")
     head = next((block for block in blocks if not block.isspace()), None)
     if head is None:
-        raise LongneedleError(f"{path} is empty. Give a file with records in it.")
+        raise empty_file(path)
     if head.lstrip()[0] in "[{" or suffix_of(path) in JSON_SUFFIXES:
         return json_records(chain([head], blocks), path)
     whole_lines = io.StringIO(head.lstrip() + file.readline(), newline="")
@@ -167,7 +171,7 @@ def _text_records(file: IO[str], path: Path, skip_spaces: bool) -> Iterator[Any]
 def csv_records(
     lines: Iterator[str], path: Path, skip_spaces: bool, lines_before: int = 0
 ) -> Iterator[dict[str, str]]:
-    """The records of `lines`, which start at the header. `lines_before` it count in messages."""
+    """`lines` start at the header. A message adds `lines_before` to its line's number."""
     first_line = next(lines)
     declared = re.fullmatch("sep=(.)", first_line.rstrip("\r\n"))  # Excel writes such a line.
     if declared:

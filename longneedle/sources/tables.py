@@ -8,10 +8,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from longneedle.core.errors import LongneedleError, some
-from longneedle.sources.column_names import ColumnNames, names_all, plain_name, with_plain_keys
+from longneedle.sources.column_names import (
+    ColumnNames,
+    names_every_column,
+    plain_name,
+    with_plain_keys,
+)
 from longneedle.sources.files import suffix_of
 from longneedle.sources.json_tables import json_table
-from longneedle.sources.records import DELIMITERS, JSON_SUFFIXES, csv_records, read_records
+from longneedle.sources.records import (
+    DELIMITERS,
+    JSON_SUFFIXES,
+    csv_records,
+    empty_file,
+    read_records,
+)
 from longneedle.sources.text_files import read_text
 from longneedle.sources.workbooks import WORKBOOK_SUFFIXES, Cell, Unreadable, read_sheets
 
@@ -67,7 +78,7 @@ def _read(path: Path, columns: ColumnNames, may_be_keyed: bool) -> Table:
         return Table(read_records(path), is_text=False)
     text = read_text(path)
     if not text.strip():
-        raise LongneedleError(f"{path} is empty. Give a file with records in it.")
+        raise empty_file(path)
     if suffix in JSON_SUFFIXES or _JSON_START.match(text):
         return Table(json_table(text, path, columns, may_be_keyed), is_text=False)
     return Table(_csv_table(text, path, columns), is_text=True)
@@ -75,12 +86,12 @@ def _read(path: Path, columns: ColumnNames, may_be_keyed: bool) -> Table:
 
 def _is_header(record: Any, columns: ColumnNames) -> bool:
     """Whether a record only repeats the columns' names, as where two files were joined."""
-    return isinstance(record, dict) and names_all(map(record.get, columns), columns)
+    return isinstance(record, dict) and names_every_column(map(record.get, columns), columns)
 
 
 def _header_number(rows: Sequence[Sequence[Cell]], columns: ColumnNames) -> int | None:
     for number, row in enumerate(rows[:_TITLE_ROWS]):
-        if names_all(row, columns):
+        if names_every_column(row, columns):
             return number
     return None
 
@@ -92,15 +103,22 @@ def _note_title(path: Path, header_number: int) -> None:
 
 def _csv_table(text: str, path: Path, columns: ColumnNames) -> list[Any]:
     lines = io.StringIO(text, newline="").readlines()
-    rows = [re.split(f"[{DELIMITERS}]", line) for line in lines[:_TITLE_ROWS]]
-    number = _header_number(rows, columns)
-    if number is None:  # The caller then says which columns the first line has, and lacks.
-        number = next(number for number, line in enumerate(lines) if line.strip())
-    lines = lines[number:]
-    if len(lines) > 1 and _MARKDOWN_RULE.fullmatch(lines[1].strip()):
+    header_number = _header_line_number(lines, columns)
+    table_lines = lines[header_number:]
+    if len(table_lines) > 1 and _MARKDOWN_RULE.fullmatch(table_lines[1].strip()):
         raise LongneedleError(f"{path} is a Markdown table. Save it as {_FORMATS}.")
-    _note_title(path, number)
-    return list(csv_records(iter(lines), path, skip_spaces=True, lines_before=number))
+    _note_title(path, header_number)
+    records = csv_records(iter(table_lines), path, skip_spaces=True, lines_before=header_number)
+    return list(records)
+
+
+def _header_line_number(lines: Sequence[str], columns: ColumnNames) -> int:
+    """If no line names the columns, the first is taken, so that a message can say what it has."""
+    rows = [re.split(f"[{DELIMITERS}]", line) for line in lines[:_TITLE_ROWS]]
+    found = _header_number(rows, columns)
+    if found is not None:
+        return found
+    return next(number for number, line in enumerate(lines) if line.strip())
 
 
 def _sheet_records(path: Path, columns: ColumnNames) -> list[Any]:

@@ -29,8 +29,10 @@ def read_sheets(path: Path) -> dict[str, list[list[Cell]]]:
     for sheet in saved.worksheets:
         if sheet.sheet_state != "visible":
             continue
-        row_pairs = zip(typed[sheet.title].rows, sheet.rows, strict=True)
-        sheets[sheet.title] = [list(map(_cell, *pair)) for pair in row_pairs]
+        rows = []
+        for typed_row, saved_row in zip(typed[sheet.title].rows, sheet.rows, strict=True):
+            rows.append(list(map(_cell, typed_row, saved_row)))
+        sheets[sheet.title] = rows
     return sheets
 
 

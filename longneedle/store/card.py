@@ -15,6 +15,7 @@ _KEPT_BELOW = "<!-- longneedle rewrites this card down to here. Text below is ke
 # An underscore inside a word, as in a config's name, is no markup. A dash opens a list or a rule
 # only at the start.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&#!~$]|(?<![^\W_])_|_(?![^\W_])|^[-+]")
+_CODE_SPAN = re.compile("(`[^`]+`)")
 
 
 class Release(NamedTuple):
@@ -132,8 +133,11 @@ def _as_text(value: object) -> str:
 
 def _as_prose(value: object) -> str:
     """`_as_text`, but code in backticks stays code."""
-    pieces = re.split("(`[^`]+`)", _one_line(value))
-    pieces[::2] = map(_escaped, pieces[::2])
+    pieces = []
+    for piece in _CODE_SPAN.split(_one_line(value)):
+        if not _CODE_SPAN.fullmatch(piece):
+            piece = _escaped(piece)
+        pieces.append(piece)
     return "".join(pieces)
 
 

@@ -53,13 +53,13 @@ def _fact(record: Any, where: str, as_table: bool) -> Fact:
         answer_cell = _as_meant(answer_cell.strip(), text)
     fact = Fact(text, _text(cells.get("question")), _answers(answer_cell))
     for name, value in zip(_COLUMNS, fact, strict=True):
-        if not value and name in cells:
-            raise LongneedleError(f"{where} has no {name}. Fill that cell with text.")
-        if not value:
+        if name not in cells:
             raise LongneedleError(
                 f"{where} has no {name}. Name the columns fact, question and answer; it has "
                 f"{', '.join(record)[:200]}."
             )
+        if not value:
+            raise LongneedleError(f"{where} has no {name}. Fill that cell with text.")
     return fact._replace(answers=[as_written_in(text, answer) for answer in fact.answers])
 
 
@@ -85,17 +85,29 @@ def _text(value: Any) -> str:
 
 def _as_meant(cell: str, fact: str) -> str | list[Any]:
     """The answers in a cell that its fact holds as it stands, or that was printed from a list."""
-    if "".join(cell.split()) in "".join(fact.split()):
+    if _without_spaces(cell) in _without_spaces(fact):
         return [cell]
-    items = cell[1:-1]
-    if _LIST_OF_QUOTED.fullmatch(cell):
-        items = ", ".join(re.findall(_QUOTED, cell))
-    elif not (cell.startswith("[") and cell.endswith("]")):
+    items = _printed_items(cell)
+    if items is None:
         return cell
+    return items
+
+
+def _without_spaces(text: str) -> str:
+    return "".join(text.split())
+
+
+def _printed_items(cell: str) -> list[Any] | None:
+    """The items of a list as JSON, Python or NumPy prints it, or None for any other text."""
+    if _LIST_OF_QUOTED.fullmatch(cell):
+        quoted_items = re.findall(_QUOTED, cell)
+        cell = f"[{', '.join(quoted_items)}]"
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return None
     for parse in (json.loads, ast.literal_eval):
         with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            return list(parse(f"[{items}]"))
-    return cell
+            return list(parse(cell))
+    return None
 
 
 def _listed(cell: Any) -> list[Any]:
