@@ -30,7 +30,7 @@ def _pairs(data: Path) -> list[tuple[str, str]]:
 def run(data: Path) -> None:
     pairs, scorer = _pairs(data), RougeScorer(["rougeL"], use_stemmer=True)
     theirs = seconds(lambda: [difflib.SequenceMatcher(None, a, b).ratio() for a, b in pairs])
-    ours = seconds(lambda: [mrcr_score(a, b) for a, b in pairs])
+    ours = seconds(lambda: [mrcr_score(a, b, prefix="") for a, b in pairs])
     print(f"mrcr_score: {theirs / ours:.1f} × as fast as difflib")
     theirs = seconds(lambda: [scorer.score(b, a) for a, b in pairs], 1)
     ours = seconds(lambda: [rouge_l(a, b) for a, b in pairs], 1)

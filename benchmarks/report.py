@@ -23,7 +23,7 @@ _CONFIGS = [
 
 
 def _make_runs(folder: Path) -> list[Path]:
-    """Four replies in five repeat the whole prompt, which is the slowest kind to judge."""
+    """Four replies in five repeat the whole prompt, which is the slowest kind to score."""
     longneedle.build("ruler", _CONFIGS, out=folder / "data", samples=_SAMPLES)
     draw = random.Random(0)
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from longneedle.core.errors import LongneedleError
 from longneedle.core.version import __version__
+from longneedle.store import installed_metrics as _installed_metrics
 
 if TYPE_CHECKING:
     from longneedle.building.generating import Generator, generate
@@ -74,3 +75,7 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "eval"]
+
+
+# The modules of releases before 0.4 do not follow the library, and pip has no hook to replace them.
+_installed_metrics.refresh_installed_metrics()

@@ -19,6 +19,11 @@ from longneedle.text.tokenizer_loading import load_tokenizer
 # This ends a process that hangs. It is far above what a busy machine needs, so it decides no test.
 HUNG_SECONDS = 1800
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+NEEDED_OPTIONS = {
+    "babilong_match": {"task": "qa1"},
+    "locomo_f1": {"category": 4},
+    "mrcr_score": {"prefix": ""},
+}
 # The reader has no longneedle, and there is no dataset viewer to ask. transformers is hidden only
 # while `evaluate` is imported, which would otherwise spend most of a test's time on it.
 READER = """
@@ -159,6 +164,7 @@ def scored_row(score, **fields):
     row = dict.fromkeys(ScoredRow.__struct_fields__) | {
         "suite": "",
         "task": "",
+        "max_new_tokens": 1,
         "status": "ok",
         "answered": True,
         "cluster": uuid4().hex,

@@ -5,10 +5,14 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
-def completion(text, finish_reason="stop", prompt_tokens=0):
+def completion(text, finish_reason="stop", prompt_tokens=0, completion_tokens=1):
     message = {"role": "assistant", "content": text}
     choice = {"index": 0, "message": message, "text": text, "finish_reason": finish_reason}
-    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 1, "total_tokens": 1}
+    usage = {
+        "prompt_tokens": prompt_tokens,
+        "completion_tokens": completion_tokens,
+        "total_tokens": 1,
+    }
     body = {"id": "1", "object": "chat.completion", "created": 0, "model": "m", "usage": usage}
     return 200, body | {"choices": [choice]}, {}
 

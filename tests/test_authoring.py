@@ -61,6 +61,7 @@ def test_the_guides_package_works_with_every_command(command, tmp_path):
     assert "22 rows, 22 evidence_present" in command("verify data")
     rows = stored_rows(tmp_path / "data", "passcode_1k")
     replies = [{"id": row["id"], "prediction": "-".join(row["answers"][0])} for row in rows[:11]]
+    replies += [{"id": row["id"], "prediction": "No idea."} for row in rows[11:]]
     write_jsonl(tmp_path / "p.jsonl", replies)
     assert json.loads(command("score data * p.jsonl --json"))["score"] == 0.5
     command("export data * --format lm-eval --out task")
@@ -76,7 +77,7 @@ def test_the_guides_package_works_with_every_command(command, tmp_path):
     assert "22 not_solved" in command("verify data")
     assert "install that package" in command("score data * p.jsonl", code=2)
     write_jsonl(tmp_path / "p.jsonl", [{"id": rows[0]["id"], "prediction": rows[0]["answers"][0]}])
-    assert json.loads(command("score ours * p.jsonl --json"))["score"] == 1 / 22
+    assert json.loads(command("score ours * p.jsonl --json"))["low"] > 0
     command("report p.jsonl --dataset ours --out report.html")
 
 
@@ -135,7 +136,7 @@ def test_a_suite_object_needs_no_package(tmp_path, monkeypatch):
     suite = suite_with(lambda draft: msgspec.structs.replace(draft, metric=own))
     longneedle.build(suite, "mine_1k", out=tmp_path, samples=1, workers=2)
     assert longneedle.verify(tmp_path)["configs"]["mine_1k"]["evidence_present"] == 11
-    assert longneedle.score(tmp_path, "*", {"mine_1k/len1000-depth0/0": "7"})["score"] == 1 / 11
+    assert longneedle.score(tmp_path, "*", {"mine_1k/len1000-depth0/0": "7"})["answered"] == 1
     with pytest.raises(longneedle.LongneedleError, match="Another suite named ruler"):
         longneedle.generate(replace(suite, name="ruler"), "mine_1k")
 

@@ -90,6 +90,24 @@ def test_the_cards_code_prints_the_headline(name, hub, cli, tmp_path):
         assert printed.splitlines() == wanted
 
 
+@pytest.mark.slow
+def test_the_cards_code_follows_the_rule_for_unanswered_rows(tmp_path):
+    longneedle.build("ruler", "vt_1k", out=tmp_path, samples=10)
+    longneedle.build("ruler", "fwe_1k", out=tmp_path, samples=30)
+    _, scoring = code_of((tmp_path / "README.md").read_text(encoding="utf-8"))
+    rows = stored_rows(tmp_path, "vt_1k") + stored_rows(tmp_path, "fwe_1k")
+    one_lost = {row["id"]: " ".join(row["answers"]) for row in rows} | {rows[0]["id"]: None}
+    two_lost = one_lost | {rows[1]["id"]: "<think>Let me see"}
+    programs = [scoring.replace(PLACEHOLDER, f'{own}[row["id"]]') for own in (one_lost, two_lost)]
+    printed = python("-c", READER + "\n".join(programs), cwd=tmp_path).splitlines()
+    assert [line.partition(": ")[2] for line in printed] == [
+        "95.00%, 39 of 40 rows answered",
+        "no score, 38 of 40 rows answered",
+    ]
+    summaries = [longneedle.score(tmp_path, "*", own) for own in (one_lost, two_lost)]
+    assert [each["suites"]["ruler"]["headline"]["score"] for each in summaries] == [0.95, None]
+
+
 @pytest.mark.parametrize("name", SUITES.names())
 def test_every_task_says_what_it_asks(name):
     assert SUITES.get(name).tasks

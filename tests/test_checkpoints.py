@@ -98,6 +98,30 @@ def test_reasoning_that_the_template_opens_is_closed_before_a_prefix(row):
         longneedle.run(row, model=Transformers(model, tokenizer), prefill=True)
 
 
+SHOWS_REASONING = (
+    "{% for turn in messages %}<{{ turn.role }}>{% if turn.reasoning_content %}"
+    "{{ opening }}{{ turn.reasoning_content }}@{% elif turn.role == 'assistant' %}@{% endif %}"
+    "{{ turn.content }}</s>{% endfor %}{% if add_generation_prompt %}<assistant>{% endif %}"
+)
+
+
+@pytest.mark.parametrize(
+    ("opening", "written", "prediction", "reasoning"),
+    [("%", "%7@8", "8", "7"), ("%", "%7", "", "7"), ("%", "8", "8", ""), ("", "7@8", "8", "7")],
+)
+def test_the_chat_template_tells_the_marks_of_reasoning(
+    row, opening, written, prediction, reasoning
+):
+    template = SHOWS_REASONING.replace("{{ opening }}", opening)
+    model, tokenizer = writing(written + "</s>", chat_template=template)
+    [found] = longneedle.run(row, model=Transformers(model, tokenizer)).to_pandas().itertuples()
+    assert (found.prediction, found.reasoning, found.answered) == (
+        prediction,
+        reasoning,
+        bool(prediction),
+    )
+
+
 LLAMA3 = {"low_freq_factor": 1.0, "high_freq_factor": 4.0}
 LONGROPE = {"short_factor": [1.0] * 64, "long_factor": [2.0] * 64}
 

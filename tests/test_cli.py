@@ -87,10 +87,10 @@ def replies(tmp_path):
     return [{"id": row["id"], "prediction": f"So;\n\\boxed{{{row['answers'][0]}}}"} for row in rows]
 
 
-def test_score_counts_missing_rows_as_0(cli, tmp_path, replies):
+def test_score_counts_missing_rows(cli, tmp_path, replies):
     path = write_jsonl(tmp_path / "p.jsonl", replies[:3])
     result = json.loads(cli("score", tmp_path / "data", "atc_2", path, "--json").out)
-    assert (result["score"], result["rows"], result["missing"]) == (0.75, 4, 1)
+    assert (result["score"], result["rows"], result["missing"]) == (None, 4, 1)
     printed = cli("score", tmp_path / "data", "atc_2", path).out
     assert "1 of 4 rows have no prediction" in printed and "signature: suite:" in printed
 

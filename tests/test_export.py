@@ -50,7 +50,7 @@ def test_a_batch_is_split_and_its_output_scored(
     ]
     output[0] |= {"response": None, "error": {"code": "batch_expired"}}
     result = longneedle.score(dataset, config, write_jsonl(tmp_path / "output.jsonl", output))
-    assert (result["score"], result["statuses"]) == (5 / 6, {"failed": 1, "ok": 5})
+    assert (result["score"], result["statuses"]) == (None, {"failed": 1, "ok": 5})
     retried = output[0] | {
         "response": {"status_code": 200, "body": completion(prompt(requests[0]["body"]))[1]}
     }

@@ -1,7 +1,6 @@
 import difflib
 import json
 import re
-import warnings
 from pathlib import Path
 
 import evaluate
@@ -14,12 +13,13 @@ import longneedle
 from longneedle import scoring
 from longneedle.core.rows import BriefRow, PlacedNeedle
 from longneedle.models import Reply
-from longneedle.results.judging import judge, scored_row
+from longneedle.results.row_scores import score_row
+from longneedle.results.stored_scores import StoredScores
 from longneedle.scoring.metric import METRICS
 from longneedle.scoring.reasoning import opens_reasoning, split_reasoning
 from longneedle.scoring.rewards import SCORE_FUNCTIONS
 from longneedle.scoring.sequence_ratio import UpperBound, sequence_ratio
-from longneedle.store.metric_modules import install_metrics
+from longneedle.store.installed_metrics import install_metrics
 
 CASES = [
     json.loads(line)
@@ -48,7 +48,7 @@ def test_the_cases(case):
         | {"metric": case["metric"], "metric_kwargs": json.dumps(options)}
     )
     reply = Reply(row.id, case["reply"])
-    scored = scored_row(row, reply, judge(row, reply))
+    scored = score_row(row, reply, StoredScores())
     assert (
         scored.score
         == getattr(scoring, case["metric"])(case["reply"], case["answers"], **options)
@@ -77,12 +77,26 @@ def test_the_cases(case):
         ("Here is my thought process:", "Here is my response:"),
         ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
         ("analysis", "assistantfinal"),
+        (" to=self<|message|>", "<|eom|><|start|>assistant to=user<|message|>"),
+        (" to=self", "assistant to=user"),
+        ("<|content_thinking|>", "<|end_message|><|message_model|><|content_text|>"),
+        ("<ctrl1>", "<ctrl2>"),
+        ("<|think|>", "<|/think|>"),
+        ("<|reasoning_start|>", "<|reasoning_end|>"),
     ],
 )
 def test_reasoning_closed_unclosed_and_opened_by_the_template(opening, closing):
     assert split_reasoning(f"{opening}Maybe 7.{closing}8")[0] == "8"
     assert split_reasoning(f"Maybe 7.{closing}8")[0] == "8" or closing.startswith("Here")
     assert split_reasoning(f"{opening}Maybe 7.")[0] == ""
+
+
+def test_only_messages_to_the_user_are_the_answer():
+    to_self, to_user = (
+        f"<|eom|><|start|>assistant to={who}<|message|>" for who in ("self", "user")
+    )
+    assert split_reasoning(" to=user<|message|>8<|eot|>")[0] == "8"
+    assert split_reasoning(f" to=self<|message|>6{to_self}7{to_user}8{to_self}9")[0] == "8"
 
 
 def test_plain_text_is_not_reasoning():
@@ -92,6 +106,7 @@ def test_plain_text_is_not_reasoning():
         "[1] a thought",
         "<answer>7</answer>",
         "my response is 7",
+        "Call send(to=user) or send(to=self).",
     ):
         assert split_reasoning(text) == (text, "")
     assert split_reasoning("It is 7. Here is my response: see above")[0].startswith("It is 7")
@@ -152,7 +167,7 @@ def test_no_reply_stops_scoring(dataset):
     assert isinstance(bound, UpperBound) and bound == 2 * 180 / 200_180
     for name in SCORE_FUNCTIONS:
         for reply in ("y" * 2**20, "\\boxed{" * 2**16, "<think>" * 2**16, "a," * 2**18):
-            assert getattr(scoring, name)(reply, "the gold") < 0.01
+            assert getattr(scoring, name)(reply, "k3Tq9WbZ0p gold") < 0.01
 
 
 def test_modules_take_a_datasets_own_columns():
@@ -160,13 +175,9 @@ def test_modules_take_a_datasets_own_columns():
     rows, metric = longneedle.generate("mrcr", "2needle_3k", samples=4), evaluate.load("mrcr_score")
     perfect = [answers[0] for answers in rows["answers"]]
     columns = {"references": rows["answers"], "metric_kwargs": rows["metric_kwargs"]}
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", ".*prefix")
-        assert metric.compute(predictions=perfect, **columns) == {"mrcr_score": 1}
-        assert metric.compute(predictions=[p[10:] for p in perfect], **columns) == {"mrcr_score": 0}
-    with pytest.warns(UserWarning, match="No prefix is given"):
-        metric.compute(predictions=perfect, references=rows["answers"])
-    with pytest.warns(UserWarning, match="its own prefix"):
+    assert metric.compute(predictions=perfect, **columns) == {"mrcr_score": 1}
+    assert metric.compute(predictions=[p[10:] for p in perfect], **columns) == {"mrcr_score": 0}
+    with pytest.raises(ValueError, match="does not start with the prefix given"):
         metric.compute(
             predictions=perfect, references=rows["answers"], **json.loads(rows[0]["metric_kwargs"])
         )

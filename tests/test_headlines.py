@@ -50,9 +50,8 @@ def evaluate(serve, model, tmp_path):
 def test_upstreams_rows_asked_upstreams_way_are_comparable(evaluate, cli, tmp_path):
     summary = evaluate([*QUOTED, "qa6_0k"])
     headline = headline_of(summary)
-    low = headline.pop("low")
-    assert 0 < low < 1 and headline.pop("strict") == {"score": 1, "low": low, "high": 1}
-    assert headline == {
+    assert 0 < headline["low"] < 1 and headline["strict"].items() <= headline.items()
+    assert {key: headline[key] for key in ("label", "score", "high", "comparable", "reasons")} == {
         "label": "mean of qa1 to qa5 at 0k",
         "score": 1,
         "high": 1,
@@ -109,14 +108,14 @@ def test_rows_without_an_answer(evaluate, model):
     model.respond = fail_one_row
     summary = evaluate()
     assert kinds(summary) == {"unanswered"}
-    assert headline_of(summary)["score"] == 1 > summary["score"]
+    assert headline_of(summary)["score"] == pytest.approx(59 / 60) == summary["score"]
 
 
 def test_a_headline_with_no_answer_has_no_score(dataset, cli, tmp_path):
     (path := tmp_path / "replies.csv").write_text("id,prediction\natc_2/nth_ancestor/0,x\n")
     headline = headline_of(longneedle.score(dataset, "atc_*", path))
     assert (headline["score"], headline["comparable"]) == (None, False)
-    assert cli("score", dataset, "atc_*", path).out.splitlines()[0].endswith(": not measured")
+    assert ": no score [" in cli("score", dataset, "atc_*", path).out.splitlines()[0]
 
 
 def test_only_a_run_that_records_its_decoding_is_comparable(evaluate, tmp_path):

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from helpers import HUNG_SECONDS, python, stored_rows
+from helpers import HUNG_SECONDS, NEEDED_OPTIONS, python, stored_rows
 from hub_server import READ_TOKEN, Refusal
 
 import longneedle
@@ -82,13 +82,16 @@ print(json.dumps([hashes("org/ours"), hashes("org/theirs")]))""")
 def test_metrics_load_from_their_spaces(hub):
     hub.cli("metrics", "push", "org")
     reply, gold = r"cats ran \boxed{the cat runs}", "the cat runs"
+    options = {name: NEEDED_OPTIONS.get(name, {}) for name in SCORE_FUNCTIONS}
     scores = hub.read(
         "import evaluate\n"
         f"print(json.dumps([evaluate.load('org/' + name).compute(predictions=[{reply!r}], "
-        f"references=[{gold!r}]) for name in {list(SCORE_FUNCTIONS)}]))"
+        f"references=[{gold!r}], **own) for name, own in {options}.items()]))"
     )
-    assert scores == [{name: getattr(scoring, name)(reply, gold)} for name in SCORE_FUNCTIONS]
-    assert len(scores) == 9
+    assert scores == [
+        {name: getattr(scoring, name)(reply, gold, **own)} for name, own in options.items()
+    ]
+    assert len(scores) == 12
     assert hub.read(
         "import evaluate\n"
         "print(json.dumps(evaluate.load('org/reward').compute(predictions=['7', '7, 8 or 9'], "

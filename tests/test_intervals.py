@@ -15,8 +15,8 @@ from longneedle.building.registry import SUITES, cluster_of
 from longneedle.core.rows import BriefRow
 from longneedle.models import Reply
 from longneedle.results.headlines import headline_figure
-from longneedle.results.judging import Judgement
-from longneedle.results.judging import scored_row as with_judgement
+from longneedle.results.row_scores import score_row
+from longneedle.results.stored_scores import StoredScores
 from longneedle.scoring.aggregate import gap_between, mean
 from longneedle.scoring.intervals import Z_95, wilson
 from longneedle.store.reading import StoredDataset
@@ -67,8 +67,8 @@ def grid(request):
     records = [
         r for s in splits for r in s.remove_columns([n for n in long if n in s.column_names])
     ]
-    wrong = Judgement(score=0.0, paper_score=None, answered=True, flags=())
-    rows = [with_judgement(BriefRow.from_record(r), Reply("", ""), wrong) for r in records]
+    rows = [score_row(BriefRow.from_record(r), Reply("", ""), StoredScores()) for r in records]
+    rows = [msgspec.structs.replace(row, paper_score=None) for row in rows]
     return rows, partial(headline_figure, suite)
 
 
@@ -203,9 +203,33 @@ def test_an_effective_length_has_a_range_and_says_what_was_not_measured():
     assert summary.effective_length == "at least 8k; 16k not measured"
     assert summary.effective_length_range.high is None
     curve = summary.curves[0].as_dict()
-    assert [(p["score"], p["rows"], p["asked"]) for p in curve["points"]] == [
-        (1, 100, 100),
-        (1, 90, 100),
-    ]
-    assert curve["unmeasured"] == [{"label": "16k", "x": 16384, "rows": 89, "asked": 100}]
+    points = [(point["score"], point["answered"], point["rows"]) for point in curve["points"]]
+    assert points == [(1, 100, 100), (0.9, 90, 100), (None, 89, 100)]
+    assert list(curve["outcomes"].values()) == ["passes", "passes", "not measured"]
+    assert lengths_of((100, 100), (80, 92)).effective_length == "at least 4k; 8k not measured"
+    assert lengths_of((100, 100), (35, 50)).effective_length == "4k"
     assert lengths_of((0, 0), (0, 0)).effective_length == "4k, 8k not measured"
+
+
+@pytest.mark.parametrize(("clusters", "size"), [(3, 11), (10, 44), (40, 6), (60, 1)])
+def test_an_interval_holds_those_of_any_scores_on_its_unanswered_rows(clusters, size):
+    draw, count = np.random.default_rng(4), clusters * size
+    rows = [scored_row(0.0, cluster=str(n // size), task=str(n % 2)) for n in range(count)]
+    for _ in range(60):
+        chances = draw.choice([0, 0.5, 0.9, 1], clusters if draw.random() < 0.5 else 1)
+        whole = with_scores(rows, draw.random(count) < np.resize(chances.repeat(size), count))
+        before = mean("", whole)
+        for lost in np.array_split(draw.permutation(count)[: count // 4], 4):
+            for place in lost:
+                whole[place] = msgspec.structs.replace(whole[place], answered=False)
+            after = mean("", whole)
+            assert after.low <= before.low + 1e-12 and after.high >= before.high - 1e-12
+            before = after
+
+
+def test_one_unanswered_row_hardly_widens_an_interval():
+    rows = [scored_row(0.0, cluster=str(n // 44)) for n in range(440)]
+    rows = with_scores(rows, np.random.default_rng(5).random(440) < 0.8)
+    whole = mean("", rows)
+    rows[0] = msgspec.structs.replace(rows[0], answered=False)
+    assert whole.low - 0.01 < mean("", rows).low <= whole.low

@@ -54,13 +54,19 @@ def test_rouge_l_scores_other_scripts_and_takes_the_best_reference():
 def test_mrcr_prefix():
     assert mrcr_score("\n P1abc", "P1abc", prefix="P1") == 1
     assert mrcr_score("\nP1abc", "P1abc", prefix="P1", prefix_filter="") == 0
-    assert mrcr_score("abc", "P1abc", prefix="P1") == mrcr_score(None, "abc") == 0
+    assert mrcr_score("abc", "P1abc", prefix="P1") == mrcr_score(None, "abc", prefix="") == 0
+
+
+def test_mrcr_reads_the_prefix_from_its_reference():
+    assert [mrcr_score(reply, "k3Tq9WbZ0pabc") for reply in ("k3Tq9WbZ0pabc", "abc")] == [1, 0]
+    with pytest.raises(ValueError, match="metric_kwargs"):
+        mrcr_score("abc", "P1 abc")
 
 
 def test_a_huge_reply_is_scored_or_bounded():
     answer = Prose("huge", "en", " ")(0)
-    assert mrcr_score(answer * 1000, answer) == 2 / 1001
-    assert mrcr_score("a" * 1_000_000, "a" * 199) == 2 * 199 / 1_000_199
+    assert mrcr_score(answer * 1000, answer, prefix="") == 2 / 1001
+    assert mrcr_score("a" * 1_000_000, "a" * 199, prefix="") == 2 * 199 / 1_000_199
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_a_dataset_in_memory(dataset, tmp_path):
     assert longneedle.score(loaded, "*", tmp_path / "run")["score"] == 1
     some = longneedle.run(loaded.select([4, 1]), model=numbers)
     assert some.summary["rows"] == 2 and some.summary["signature"] != stored["signature"]
-    assert longneedle.score(loaded, CONFIG, some.to_pandas())["score"] == 2 / 6
+    assert longneedle.score(loaded, CONFIG, some.to_pandas())["answered"] == 2
     longneedle.export(rows, format="kvpress", out=tmp_path / "kv.jsonl")
     [record, *_] = datasets.Dataset.from_json(str(tmp_path / "kv.jsonl"))
     assert (

@@ -180,9 +180,9 @@ def build_both_ways(serve, tmp_path, conversations):
     ("suite", "config", "pinned"),
     [
         ("needlebench_v2", "atc_5", "a71f786315dc50fc"),
-        ("needlebench_v2", "single_en_4k", "08b7b6fe617a0c2d"),
+        ("needlebench_v2", "single_en_4k", "31d9a0f0d7e08313"),
         ("ruler", "niah_single_2_1k", "a8851d3651e871ba"),
-        ("nolima", "hard_250", "2c4da66126ac2fcb"),
+        ("nolima", "hard_250", "1bf82f497713f8e1"),
         ("locomo", "all", "e416123c7cbbf4b1"),
         ("locomo", "adversarial", "21b01242ddbcdc44"),
         ("babilong", "qa2_0k", "f8a067bdfe8f1505"),

@@ -57,5 +57,5 @@ def test_each_reply_is_scored_once_by_each_of_its_metrics(traps, tmp_path, monke
     results = longneedle.run(traps, model=wordy)
     assert results.summary["score"] == results.to_pandas().score.mean() == 1
     longneedle.report(results, tmp_path / "report.html")
-    # A LoCoMo row has its own metric, and the paper's.
-    assert scored == [wordy([])] * 12 * 2
+    # These rows' own metric is the paper's too.
+    assert scored == [wordy([])] * 12

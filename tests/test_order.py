@@ -1,5 +1,6 @@
 """Rows that begin alike are asked together, and nothing else about a run suffers."""
 
+import json
 import os
 import re
 import threading
@@ -97,7 +98,7 @@ def test_the_window_is_still_met_from_below(model):
     def refuse_long(request):
         if len(asked_text(request)) > 14_000:
             return 400, {"error": {"message": "This model's maximum context length is 3000"}}, {}
-        return completion("")
+        return completion("x")
 
     model.respond = refuse_long
     refused = {}
@@ -119,23 +120,25 @@ def stopped_after(count, rows, out):
 
     with pytest.raises(KeyboardInterrupt):
         longneedle.run(rows, model=stopping, out=out)
-    return " ".join(longneedle.score(rows, "*", out)["notes"])
+    return longneedle.score(rows, "*", out)
 
 
-@pytest.mark.parametrize(
-    ("config", "options", "count", "bias"),
-    [
-        ("niah_single_2_1k", {"samples": 20}, 12, "mean depth"),
-        ("niah_multikey_2_1k", {"samples": 32, "questions": 8}, 16, "2 of its 4 clusters"),
-        ("niah_multikey_2_1k", {"samples": 20}, 10, None),
-        # A long run is sorted in rounds, so its first half is a fair sample.
-        ("niah_single_2_1k", {"samples": 400}, 200, None),
-    ],
-)
-def test_a_stopped_run_says_if_its_rows_are_no_fair_sample(tmp_path, config, options, count, bias):
-    notes = stopped_after(count, longneedle.generate("ruler", config, **options), tmp_path)
-    assert ("not a fair sample" in notes) == bool(bias)
-    assert bias is None or bias in notes
+def test_a_stopped_run_has_no_score_and_a_range(tmp_path):
+    summary = stopped_after(
+        12, longneedle.generate("ruler", "niah_single_2_1k", samples=20), tmp_path
+    )
+    assert (summary["score"], summary["answered"], summary["rows"]) == (None, 12, 20)
+    assert summary["low"] == 0 and summary["high"] > 8 / 20
+
+
+def test_a_long_run_is_sorted_in_rounds_so_that_its_first_half_has_every_depth(tmp_path):
+    rows = longneedle.generate("ruler", "niah_single_2_1k", samples=400)
+    stopped_after(200, rows, tmp_path)
+    asked = {
+        json.loads(line)["id"] for line in (tmp_path / "replies.jsonl").read_text().splitlines()
+    }
+    depths = [depth for id, depth in zip(rows["id"], rows["depth"], strict=True) if id in asked]
+    assert sum(depths) / 200 == pytest.approx(sum(rows["depth"]) / 400, abs=0.03)
 
 
 class CachingServer:
@@ -159,7 +162,7 @@ class CachingServer:
         time.sleep(0.2 * (1 - cached / len(text)))
         with self.lock:
             self.read.append(text)
-        status, body, headers = completion("", prompt_tokens=len(text) // 4)
+        status, body, headers = completion("x", prompt_tokens=len(text) // 4)
         body["usage"]["prompt_tokens_details"] = {"cached_tokens": cached // 4}
         return status, body, headers
 
@@ -198,7 +201,7 @@ def test_llama_cpp_gets_a_contexts_rows_one_at_a_time(model):
         seen.append(list(at_server))
         time.sleep(0.02)
         at_server.remove(context)
-        return completion("")
+        return completion("x")
 
     model.respond = respond
     backend = OpenAI("m", model.url, trust_prompts=True)
@@ -211,7 +214,7 @@ def test_llama_cpp_gets_a_contexts_rows_one_at_a_time(model):
 
 def test_usage_and_cost_agree_everywhere(cli, model, tmp_path):
     def respond(request):
-        status, body, headers = completion("", prompt_tokens=1000)
+        status, body, headers = completion("x", prompt_tokens=1000)
         body["usage"] |= {"completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 800}}
         return status, body, headers
 

@@ -208,8 +208,9 @@ def test_every_form_of_the_predictions_scores_the_same(
 ):
     WRITERS[name](predictions.rename(columns={"prediction": column}), tmp_path / name)
     result = longneedle.score(dataset, "atc_2", tmp_path / name)
-    assert (result["score"], result["answered"], result["missing"]) == (0.5, 3, 1)
+    assert (result["score"], result["answered"], result["missing"]) == (None, 3, 1)
     assert result == longneedle.score(dataset, "atc_2", predictions)
+    assert result["low"] == pytest.approx(0.15, abs=0.001)  # Two of the four are right.
     assert result["usage"]["completion_tokens"] == 12
 
 
@@ -223,7 +224,7 @@ def test_every_form_of_the_predictions_scores_the_same(
 )
 def test_one_object_from_id_to_reply(dataset, predictions, tmp_path, text_of):
     (tmp_path / "p.json").write_text(text_of(predictions.set_index("id")))
-    assert outcome(dataset, tmp_path / "p.json") == (0.5, 3, 1)
+    assert outcome(dataset, tmp_path / "p.json") == (None, 3, 1)
 
 
 @pytest.mark.parametrize(
@@ -262,7 +263,7 @@ def test_half_the_rows_without_an_answer_give_no_measured_half(tmp_path, fields)
     records = [{"id": row["id"], "prediction": row["answers"][0]} for row in rows]
     records[::2] = [record | fields for record in records[::2]]
     result = longneedle.score(rows, "facts_1k", write_jsonl(tmp_path / "p.jsonl", records))
-    assert (result["rows"], result["answered"], result["score"]) == (110, 55, 0.5)
+    assert (result["rows"], result["answered"], result["score"]) == (110, 55, None)
     assert result["suites"]["niah"]["headline"]["score"] is None
 
 
@@ -281,10 +282,10 @@ def test_what_is_no_failure(dataset, predictions, fields):
     assert outcome(dataset, records) == (0, 4, 0)
 
 
-@pytest.mark.parametrize("null", ["", "NaN", "NA", "NULL"])
-def test_a_cell_without_a_value_is_a_null(dataset, predictions, tmp_path, null):
-    predictions.to_csv(tmp_path / "p.csv", na_rep=null)
-    assert outcome(dataset, tmp_path / "p.csv") == (0.5, 3, 1)
+@pytest.mark.parametrize(("cell", "answered"), [("", 3), ("NaN", 4), ("NA", 4), ("NULL", 4)])
+def test_only_an_empty_cell_is_missing(dataset, predictions, tmp_path, cell, answered):
+    predictions.to_csv(tmp_path / "p.csv", na_rep=cell)
+    assert outcome(dataset, tmp_path / "p.csv")[1:] == (answered, 4 - answered)
 
 
 def test_an_empty_reply_survives_a_table_that_has_its_status(dataset, tmp_path):
@@ -301,4 +302,4 @@ def test_a_count_of_tokens_in_a_cell(dataset, predictions, tmp_path, count):
 
 
 def test_pandas_own_null(dataset, predictions):
-    assert outcome(dataset, predictions.convert_dtypes()) == (0.5, 3, 1)
+    assert outcome(dataset, predictions.convert_dtypes()) == (None, 3, 1)

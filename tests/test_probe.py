@@ -215,3 +215,22 @@ def test_one_name_for_every_row_has_no_effective_length(tmp_path):
     results = longneedle.run(tmp_path, model=lambda messages: name)
     assert 0 < results.summary["score"] < 0.15
     assert "cannot be told from chance" in results.summary["suites"]["nolima"]["effective_length"]
+
+
+def outcome_of(values_of_a_round, bar, tasks=1):
+    test = Search([1], 12, Rule(bar, 0.02), tasks=tasks).tests[1]
+    while not test.outcome:
+        test.add_round(values_of_a_round)
+    return test.outcome
+
+
+def test_a_length_is_decided_by_the_rule_of_every_other_score():
+    assert outcome_of([0.0] * 8 + [None] * 4, bar=0.85) == "fails"
+    assert outcome_of([1.0] * 10 + [None] * 2, bar=0.3) == "unanswered"
+    assert outcome_of([1.0] * 11 + [None], bar=0.3) == "passes"
+    assert outcome_of([1.0] * 10 + [0.0, None], bar=0.85) == "unanswered"
+    assert outcome_of([1.0] * 11 + [None], bar=0.8, tasks=12) == "unanswered"
+
+
+def test_a_probe_that_measured_nothing_exits_1(cli, model, tmp_path):
+    assert cli("probe", *FLAGS, *endpoint(model), "--window", 100, "--out", tmp_path).code == 1

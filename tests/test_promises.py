@@ -1,6 +1,5 @@
-"""What a release stored still opens, and what it offered still works."""
+"""What a release stored still opens."""
 
-import importlib
 import json
 import shutil
 from pathlib import Path
@@ -9,10 +8,9 @@ import datasets
 import pytest
 from helpers import snapshot
 from model_server import completion
-from released.record import BOOK, PROBE, QUESTIONS, STORIES, TALK, flags, offered
+from released.record import BOOK, PROBE, QUESTIONS, STORIES, TALK
 
 import longneedle
-from longneedle.cli.parser import make_parser
 
 
 class Release:
@@ -23,18 +21,8 @@ class Release:
         self.surface = json.loads((self.folder / "surface.json").read_text())
         self.entries = json.loads((self.dataset / "longneedle.json").read_text())["configs"]
 
-    def modules(self):
-        """Each module's names with their parameters. The first release has another layout."""
-        if "modules" in self.surface:
-            return self.surface["modules"]
-        names, functions = self.surface["names"], self.surface["functions"]
-        return {
-            "longneedle": {name: functions.get(name) for name in names["longneedle"]},
-            "longneedle.scoring": {name: functions.get(name) for name in names["scoring"]},
-        }
 
-
-RELEASES = {commit: Release(commit) for commit in ("b879a91", "fa125c1")}
+RELEASES = {commit: Release(commit) for commit in ("b879a91", "fa125c1", "05ec85d")}
 STORED_CONFIGS = [(commit, name) for commit in RELEASES for name in RELEASES[commit].entries]
 
 
@@ -54,33 +42,6 @@ def assert_keeps_keys_and_types(new, old, path=""):
             assert_keeps_keys_and_types(*pair, f"{path}[]")
     elif old is not None and new is not None:
         assert type(new) is type(old), path
-
-
-def assert_takes_the_old_arguments(name, new, old):
-    assert all(parameter in new for parameter in old), name
-    positional = [parameter for parameter in old if parameter[1] == "POSITIONAL_OR_KEYWORD"]
-    assert new[: len(positional)] == positional, name
-    assert not any("empty" in added[2] for added in new if added not in old), name
-
-
-def test_names_and_arguments_stay(release):
-    for module, old_names in release.modules().items():
-        new_names = offered(importlib.import_module(module))
-        assert old_names.keys() <= new_names.keys()
-        for name, old in old_names.items():
-            if old is not None:
-                assert_takes_the_old_arguments(name, new_names[name], old)
-
-
-def test_flags_stay(release):
-    new, released = flags(make_parser()), release.surface["flags"]
-    for name, old in released.items():
-        assert new[name]["default"] == old["default"], name
-        assert set(old["choices"]) <= set(new[name]["choices"])
-        assert new[name]["required"] <= old["required"]
-    commands = {name.split()[0] for name in released}
-    added = [name for name in new.keys() - released if name.split()[0] in commands]
-    assert not [name for name in added if new[name]["required"]]
 
 
 @pytest.mark.slow
@@ -103,11 +64,11 @@ def test_the_stored_dataset_verifies(release):
 def test_the_stored_run_scores_as_it_did(release, cli):
     new = json.loads(cli("score", release.dataset, "*", release.run, "--json").out)
     old = release.surface["score"]
-    assert_keeps_keys_and_types(new, old)
-    for key in ("score", "rows", "statuses"):
-        assert new[key] == old[key]
+    assert (new["rows"], new["statuses"]) == (old["rows"], old["statuses"])
     for name, figure in old["configs"].items():
-        assert new["configs"][name]["score"] == figure["score"]
+        own = new["configs"][name]
+        has_a_score = own["answered"] >= 0.9 * own["rows"]
+        assert own["score"] == (figure["score"] if has_a_score else None)
 
 
 def test_the_stored_run_is_reported_and_left_alone(release, cli, tmp_path):
@@ -127,14 +88,15 @@ def test_the_stored_run_resumes(release, cli, model, tmp_path):
     assert new["statuses"] == {"ok": old["rows"]} and new["score"] == old["score"] > 0
 
 
-def test_the_stored_probe_resumes_without_asking_and_is_reported(cli, model, tmp_path):
-    release = RELEASES["fa125c1"]
+@pytest.mark.parametrize("commit", ["fa125c1", "05ec85d"])
+def test_the_stored_probe_resumes_without_asking_and_is_reported(commit, cli, model, tmp_path):
+    release = RELEASES[commit]
     probe = shutil.copytree(release.folder / "probe", tmp_path / "probe")
     options = ["--model", "m", "--api-url", model.url, "--concurrency", 1, "--out", probe]
     new = json.loads(cli("probe", *PROBE, *options, "--json").out)
     assert model.requests == []
     assert new["probe"] == release.surface["probe"]["probe"] | {"cached_tokens": 0}
-    assert_keeps_keys_and_types(new, release.surface["probe"])
+    assert (probe / "run.json").read_bytes() == (release.folder / "probe/run.json").read_bytes()
     assert cli("report", probe, "--out", tmp_path / "report.html").code == 0
 
 

@@ -32,7 +32,8 @@ def report(cli, model, dataset, tmp_path):
         tmp_path / "first",
         write_jsonl(tmp_path / "oracle.jsonl", right),
     ]
-    options = ["--dataset", dataset, "--plots", tmp_path / "plots", "--tables", tmp_path / "tables"]
+    options = ["--dataset", dataset, "--configs", "niah_multivalue_1k"]
+    options += ["--plots", tmp_path / "plots", "--tables", tmp_path / "tables"]
     assert cli("report", *results, *options, "--out", tmp_path / "report.html").code == 0
     return tmp_path / "report.html"
 
@@ -55,9 +56,12 @@ def test_the_report(report, cli, tmp_path):
             return list(csv.DictReader(file))
 
     assert table("rows.csv")[0]["prediction"].startswith(f"'{HOSTILE}")
-    gaps = [line for line in table("differences.csv") if line["baseline"] == "oracle"]
-    assert {(gap["model"], gap["rows"]) for gap in gaps} == {("tail", "6"), (ODD_NAME, "6")}
-    assert all(float(gap["high"]) > float(gap["difference"]) < 0 for gap in gaps)
+    gaps = [line for line in table("differences.csv") if line["model"] == "oracle"]
+    assert {(gap["table"], gap["rows"]) for gap in gaps} == {
+        ("paper by length", "6"),
+        ("configs", "6"),
+    }
+    assert all(float(gap["low"]) < float(gap["difference"]) > 0 for gap in gaps)
     assert "add --dataset" in cli("report", tmp_path / "oracle.jsonl", "--out", report).err
     assert (
         "not a report" in cli("report", tmp_path / "first", "--out", tmp_path / "oracle.jsonl").err
@@ -75,19 +79,27 @@ def reader(skill):
 
 
 def test_models_are_ranked_on_the_rows_that_they_share(tmp_path):
-    rows = longneedle.generate(
-        "ruler", ["niah_single_2_1k", "niah_single_2_2k", "niah_single_2_16k"], samples=60
-    )
-    better = longneedle.run(rows, model=reader(lambda size: size < 10_000))
-    worse = longneedle.run(rows, "*_[12]k", model=reader(lambda size: 0.8))
+    rows = longneedle.generate("ruler", "niah_single_2_1k", samples=120)
+    easy = set(rows["id"][:60])
+    better = longneedle.run(rows, model=lambda chat, id: chat[0]["content"] if id in easy else "?")
+    worse = longneedle.run(rows.select(range(60)), model=reader(lambda size: 0.8))
     assert worse.summary["score"] > better.summary["score"]
-    page = longneedle.report({"worse": worse, "better": better}, tmp_path / "r.html").read_text(
-        "utf-8"
-    )
+    page = longneedle.report({"worse": worse, "better": better}, tmp_path / "r.html")
+    page = page.read_text("utf-8")
     verdict = page[page.index('id="verdict"') : page.index("</section>")]
     assert verdict.index("<th>better</th>") < verdict.index("<th>worse</th>")
-    assert "worse is worse than better" in page and "on 120 shared rows" in page
-    assert "answered different rows" in verdict and "16k (not run)" in verdict
+    assert "worse is worse than better" in page and "on 60 shared rows" in page
+    assert "were asked different rows" in verdict
+
+
+def test_a_length_that_only_one_model_was_asked(tmp_path):
+    configs = ["niah_single_2_1k", "niah_single_2_2k", "niah_single_2_16k"]
+    rows = longneedle.generate("ruler", configs, samples=5)
+    short = longneedle.run(rows, "*_[12]k", model=reader(lambda size: 1))
+    whole = longneedle.run(rows, model=reader(lambda size: size < 10_000))
+    page = longneedle.report({"short": short, "whole": whole}, tmp_path / "r.html")
+    page = page.read_text("utf-8")
+    assert page.index("<th>whole</th>") < page.index("<th>short</th>") and "16k (not run)" in page
     assert re.findall("<th>([0-9]+k)</th>", page)[:3] == ["1k", "2k", "16k"]
 
 
@@ -114,11 +126,8 @@ def test_the_report_in_a_browser(request, dataset, tmp_path):
             for r in map(json.loads, (tmp_path / run / "replies.jsonl").open(encoding="utf-8"))
         }
         ids = [key for key in replies if key.startswith("single")]
-        return {
-            key
-            for key in ids
-            if not longneedle.score(dataset, "single_en_4k", {key: replies[key]})["score"]
-        }
+        golds = {row["id"]: row["answers"][0] for row in stored_rows(dataset, "single_en_4k")}
+        return {key for key in ids if golds[key] not in replies[key]}
 
     with playwright.sync_playwright() as driver:
         tab = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()

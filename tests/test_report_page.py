@@ -123,7 +123,7 @@ def test_failed_rows_explain_themselves(opened, report):
 def test_a_saved_csv_holds_numbers(opened, report):
     tab = opened(report)
     [_, poor] = read_csv(saved(tab, "verdict", "Save CSV"))
-    assert (poor["RULER"], poor["RULER rows"], poor["RULER difference"]) == ("90", "60", "-10")
+    assert (poor["RULER"], poor["RULER rows"], poor["RULER difference"]) == ("90", "30", "-10")
     for name in ("ruler by length", "ruler figures", "ruler task by length poor", "usage"):
         for line in read_csv(saved(tab, name, "Save CSV")):
             _, *cells = line.values()
@@ -175,7 +175,7 @@ def plot_text(tab, title):
     return base64.b64decode(source.partition(",")[2]).decode()
 
 
-def test_a_model_that_refused_one_length_stays_on_the_plot_by_depth(opened, tmp_path):
+def test_a_refused_length_is_not_dropped_from_the_curve_by_depth(opened, tmp_path):
     data = tmp_path / "data"
     config = "multi_retrieval_en_8k"
     longneedle.build("needlebench_v2", config, out=data, samples=2, lengths=[2000, 8000])
@@ -183,9 +183,9 @@ def test_a_model_that_refused_one_length_stays_on_the_plot_by_depth(opened, tmp_
     results = longneedle.run(data, model=model)
     assert results.summary["statuses"] == {"ok": 2, "too_long": 2}
     curve = results.summary["suites"]["needlebench_v2"]["curves"][-1]
-    assert [point["score"] for point in curve["points"]] == [1] * 11
+    assert [point["score"] for point in curve["points"]] == [None] * 11
     tab = opened(longneedle.report(results, tmp_path / "report.html"))
-    assert plot_text(tab, curve["title"]).count("fill: #0072b2") > 11
+    assert "score (%)" in plot_text(tab, curve["title"])
 
 
 def fading(messages):

@@ -11,7 +11,7 @@ import longneedle
 from longneedle.scoring import reward
 from longneedle.scoring.metric import METRICS
 from longneedle.sources.wording import data_toml
-from longneedle.store.metric_modules import install_metrics
+from longneedle.store.installed_metrics import install_metrics
 from longneedle.suites.nolima.needle_sets import DATA
 
 ONE_CELL = {"lengths": "1k", "depths": "50"}

@@ -115,7 +115,7 @@ def test_every_fault_is_recorded_as_what_it_is(run, model, dataset, tmp_path):
         (lambda: (200, b"{not json", {}), "failed"),
         (lambda: completion(None), "failed"),
         (lambda: (400, {"error": {"message": "Over the maximum context length."}}, {}), "too_long"),
-        (lambda: completion("x", "length"), "cut_off"),
+        (lambda: completion("x", "length", completion_tokens=512), "cut_off"),
         (lambda: completion("half an emoji \ud83d"), "ok"),
     ]
     rows = stored_rows(dataset, "single_en_4k")

@@ -35,16 +35,16 @@ def run(cli, model, dataset, tmp_path, monkeypatch):
     ("number", "requests", "status", "code", "said"),
     [
         (0, 5, "failed", 1, "Provider disconnected"),
-        (1, 1, "filtered", 0, "1k not measured"),
+        (1, 1, "filtered", 1, "1k not measured"),
         (2, 1, "ok", 0, "below 1k"),
-        (3, 1, "cut_off", 0, "--max-new-tokens"),
-        (4, 1, "too_long", 0, "1k not measured"),
-        (5, 1, "too_long", 0, "1k not measured"),
-        (6, 1, "too_long", 0, "1k not measured"),
+        (3, 1, "cut_off", 1, "--max-new-tokens"),
+        (4, 1, "too_long", 1, "1k not measured"),
+        (5, 1, "too_long", 1, "1k not measured"),
+        (6, 1, "too_long", 1, "1k not measured"),
         (7, 5, "failed", 1, "--stream"),
-        (12, 1, "filtered", 0, "content filter"),
+        (12, 1, "filtered", 1, "content filter"),
         (13, 1, "failed", 1, "account's limit of 30,000 tokens a minute"),
-        (15, 1, "cut_off", 0, "--max-new-tokens"),
+        (15, 1, "cut_off", 1, "--max-new-tokens"),
     ],
 )
 def test_an_answer_that_ends_its_row(run, model, number, requests, status, code, said):
@@ -239,8 +239,8 @@ def test_a_rate_limit_is_waited_out_aloud(run, model, monkeypatch):
         (500, "Jinja Exception: Conversation roles must alternate user/assistant", "fatal"),
         (400, "The prompt triggered Azure OpenAI's content management policy.", "filtered"),
         (400, "`temperature` is deprecated for this model.", "adapt"),
-        (400, "Invalid 'user': string too long", "failed"),
-        (400, "something else", "failed"),
+        (400, "Invalid 'user': string too long", "rejected"),
+        (400, "something else", "rejected"),
     ],
 )
 def test_other_servers_words(status, message, kind):

@@ -1,7 +1,7 @@
 """Each benchmark's own aggregation, on the figures that its authors published."""
 
 import pytest
-from helpers import scored_row, stored_rows
+from helpers import knowing, scored_row
 
 import longneedle
 from longneedle.building.registry import SUITES
@@ -12,7 +12,7 @@ OTHER_COLUMNS |= dict.fromkeys(["question", "reasoning_type", "random_string_to_
 
 
 def summary_of(suite, rows):
-    summary = SUITES.get(suite).summarize([scored_row(**OTHER_COLUMNS | row) for row in rows])
+    summary = SUITES.get(suite).summary_of([scored_row(**OTHER_COLUMNS | row) for row in rows])
     return summary, {figure.label: round(100 * figure.score, 1) for figure in summary.figures}
 
 
@@ -26,7 +26,7 @@ def ruler_rows(percents):
 def test_ruler():
     summary, figures = summary_of("ruler", ruler_rows([96.6, 96.3, 95.2, 93.2, 87.0, 81.2]))
     assert list(figures.values()) == [91.6, 89.0, 94.1] and summary.effective_length == "64k"
-    assert "Partial: the score at 4k lacks niah_single_1" in summary.notes[0]
+    assert "average (1 of 13 tasks)" in figures
     assert summary_of("ruler", ruler_rows([90, 85.6, 90]))[0].effective_length == "4k"
 
 
@@ -70,14 +70,11 @@ def test_mrcr_area():
 
 def test_needlebench_weighs_tasks_and_languages_alike(tmp_path):
     built = longneedle.build("needlebench_v2", ["*_4k", "atc_4"], out=tmp_path, samples=1)
-    right = stored_rows(tmp_path, "multi_retrieval_zh_4k")
-    replies = {row["id"]: " ".join(row["answers"]) for row in right}
-    summary = longneedle.score(tmp_path, list(built), replies)["suites"]["needlebench_v2"]
+    model = knowing(tmp_path, lambda row: row.config == "multi_retrieval_zh_4k")
+    summary = longneedle.run(tmp_path, list(built), model=model).summary["suites"]["needlebench_v2"]
     scores = {figure["label"]: figure["score"] for figure in summary["figures"]}
-    assert scores["overall"] == pytest.approx(1 / 6) and scores["ATC (en)"] == 0
-    assert summary["notes"] == []
-    partial = longneedle.score(tmp_path, "multi_retrieval_zh_4k", replies)
-    assert "Partial" in partial["suites"]["needlebench_v2"]["notes"][0]
+    assert scores["overall at 4k"] == pytest.approx(1 / 6)
+    assert (scores["multi_retrieval"], scores["ATC (en)"]) == (0.5, 0)
 
 
 def test_intervals():

@@ -177,7 +177,7 @@ def test_rows_of_another_tokenizer_are_paired_and_those_of_another_seed_are_not(
         return longneedle.report(runs, tmp_path / "report.html").read_text("utf-8")
 
     assert "The rows differ in tokenizer" in page(tokenizer="cl100k_base")
-    assert "No answered row is shared" in page(seed=1, tokenizer="cl100k_base")
+    assert "No row is shared" in page(seed=1, tokenizer="cl100k_base")
 
 
 def test_a_text_only_run_has_its_own_signature_and_no_font(fonts, tmp_path):

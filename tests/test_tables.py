@@ -89,15 +89,19 @@ def test_every_view_agrees_and_a_new_model_moves_no_other_pair(cli, rows, skills
 
     def assert_shown(stem, page_name, model, column, figure):
         shown, files, wide = views(stem, page_name)
-        wanted = [figure["score"], figure["low"], figure["high"]]
-        assert numbers(shown[model][column])[:3] == in_points(*wanted)
-        parts = [float(wide[model][f"{column}{part}"]) for part in ("", " low", " high")]
-        assert parts == in_points(*wanted)
+        score = [] if figure["score"] is None else [figure["score"]]
+        wanted = [*score, figure["low"], figure["high"]]
+        assert numbers(shown[model][column])[: len(wanted)] == in_points(*wanted)
+        parts = [wide[model][f"{column}{part}"] for part in ("", " low", " high")]
+        assert [float(part) for part in parts if part] == in_points(*wanted)
         for table in files:
-            assert numbers(table[model][column])[:1] == in_points(figure["score"])
+            assert numbers(table[model][column])[:1] == in_points(*score)
+
+    def in_words(score, decimals):
+        return "no score" if score is None else f"{score:.{decimals}%}"
 
     long_scores = {
-        (line["model"], line["suite"]): float(line["score"])
+        (line["model"], line["suite"]): json.loads(line["score"] or "null")
         for line in read_csv(folder / "scores.csv")
         if line["table"] == "paper"
     }
@@ -106,8 +110,11 @@ def test_every_view_agrees_and_a_new_model_moves_no_other_pair(cli, rows, skills
         terminal = cli("score", rows, "*", folder / model).out
         for suite, title in (("ruler", "RULER"), ("graphwalks", "GraphWalks")):
             headline = suites[suite]["headline"]
-            assert f"{title}, {headline['label']}: {headline['score']:.2%}" in terminal
-            assert f"{model} on {title}: {headline['label']} {headline['score']:.1%}" in printed
+            assert f"{title}, {headline['label']}: {in_words(headline['score'], 2)}" in terminal
+            assert (
+                f"{model} on {title}: {headline['label']} {in_words(headline['score'], 1)}"
+                in printed
+            )
             assert long_scores[model, suite] == headline["score"]
             assert_shown("verdict", "verdict", model, title, headline)
             for figure in suites[suite]["by_length"]:
@@ -253,7 +260,7 @@ def test_fail_under_is_not_passed_by_leaving_the_long_rows_out(cli, rows, tmp_pa
     results = longneedle.run(rows, "vt_1k", model=knowing(rows, lambda row: 1))
     short = results.to_pandas()[["id", "prediction"]].to_dict("records")
     done = cli("score", rows, "vt_*", write_jsonl(tmp_path / "a.jsonl", short), "--fail-under", 50)
-    assert done.code == 1 and "not measured at 2k" in done.err
+    assert done.code == 1 and "no score at 2k" in done.err
 
 
 @pytest.mark.parametrize(

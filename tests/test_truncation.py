@@ -143,7 +143,7 @@ def test_a_cut_row_scores_nothing_is_explained_and_is_asked_again(cli, model, tm
     printed = cli(*command).out
     assert "2k (prompt truncated)" in printed or "2k not measured" in printed
     assert "--trust-prompts" in printed and "below 2k" not in printed
-    assert longneedle.score(tmp_path / "dataset", "*", tmp_path / "run")["score"] == 0
+    assert longneedle.score(tmp_path / "dataset", "*", tmp_path / "run")["score"] is None
     model.respond = echo(4096)
     assert "truncated" not in cli(*command).out
     assert longneedle.score(tmp_path / "dataset", "*", tmp_path / "run")["score"] == 1

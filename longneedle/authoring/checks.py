@@ -27,6 +27,11 @@ def scored_by(metric: Metric, options: Mapping[str, Any] | None = None) -> dict[
     return {"metric": metric.name, "metric_kwargs": json.dumps(options or {})}
 
 
+def metric_named(row: Row, metric: Metric, *of_earlier_versions: Metric) -> Metric:
+    """Give the metric that a stored row should name: today's, unless it has an earlier one."""
+    return next((earlier for earlier in of_earlier_versions if earlier.name == row.metric), metric)
+
+
 def room_for_gold(room: int, tokenizer: Tokenizer, metric: Metric, answers: list[str]) -> int:
     """Give a row's `max_new_tokens`: `room`, or more where the right reply would not fit in it."""
     gold = metric.gold_reply(answers)

@@ -1,14 +1,19 @@
 """A `Paper` says how a benchmark's published figure was made, so that ours can be held to it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from operator import attrgetter
 from typing import Literal
 
-from longneedle.core.groups import Group
+from longneedle.core.groups import GROUP_COLUMNS, Group, groups_of
 from longneedle.core.lengths import length_label
 from longneedle.core.reasons import Reason
+from longneedle.core.rows import ScoredRow
+from longneedle.scoring.aggregate import Figure, grouped
 from longneedle.scoring.formula import Coverage, Formula
 from longneedle.scoring.metric import Metric
+
+_group_values = attrgetter(*GROUP_COLUMNS)
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,32 @@ class Paper:
     more_room_allowed: bool = False
     temperature: float | None = None
     prefill: bool = False
+
+    def formula_of(self, rows: Sequence[ScoredRow]) -> Formula:
+        """Give the headline's formula for these rows."""
+        columns = (*GROUP_COLUMNS, *self.columns)
+        # Most rows are alike in these columns, so only one of each kind is read in full.
+        kinds = {(_group_values(row), *map(row.value, self.columns)): row for row in rows}
+        records = ({name: row.value(name) for name in columns} for row in kinds.values())
+        return self.formula(groups_of(records, self.columns))
+
+    def figure(self, rows: Sequence[ScoredRow]) -> Figure:
+        """Give the headline over these rows."""
+        return self.formula_of(rows).figure(rows)
+
+    def by_length(self, rows: Sequence[ScoredRow], kilo: int) -> list[Figure]:
+        """Give the formula at each length, over the headline's tasks, with `kilo` tokens in 1k."""
+        tasks = {group.task for group in self.formula_of(rows).groups}
+        return at_each_length([row for row in rows if row.task in tasks], self.figure, kilo)
+
+
+def at_each_length(
+    rows: Sequence[ScoredRow], figure_of: Callable[[Sequence[ScoredRow]], Figure], kilo: int
+) -> list[Figure]:
+    return [
+        replace(figure_of(at_length), label=length_label(length, kilo), x=length)
+        for length, at_length in grouped(rows, lambda row: row.target_tokens).items()
+    ]
 
 
 UNPUBLISHED = Reason("formula", "the suite names no published figure to compare with")

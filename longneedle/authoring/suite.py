@@ -15,7 +15,7 @@ from longneedle.authoring.guesses import Guesser
 from longneedle.authoring.haystacks import HAYSTACK_HELP
 from longneedle.authoring.length_bases import Clues, LengthBasis
 from longneedle.authoring.needle_grid import GridSettings, NeedleGrid, RowFunction
-from longneedle.authoring.paper import NO_PAPER, Paper
+from longneedle.authoring.paper import NO_PAPER, Paper, at_each_length
 from longneedle.authoring.setup import Setup
 from longneedle.authoring.tasks import Task
 from longneedle.core.columns import Columns, Record
@@ -24,7 +24,7 @@ from longneedle.core.hashing import sha256
 from longneedle.core.names import CONFIG_NAME, ConfigName
 from longneedle.core.options import Recipe
 from longneedle.core.rows import BriefRow, Row, ScoredRow
-from longneedle.scoring.aggregate import Curve, Summary, mean, points_by_length
+from longneedle.scoring.aggregate import Curve, Figure, Summary
 
 # A config's settings type, and the values that its name spells.
 ParsedName = tuple[type[msgspec.Struct], dict[str, Any]]
@@ -112,8 +112,9 @@ class Suite:
         shortcuts: For `audit`: functions from a `Row` and the clues to a `Guess`, or None.
 
     Scoring:
-        summarize: From scored rows to the benchmark's own figures.
-        paper: How its published figure was made.
+        paper: The headline's formula, and how the published figure was made.
+        summarize: From scored rows to the benchmark's further figures, curves and tables. Without
+            a `paper`, its first figure is the headline.
         upstream_settings: Settings that alone do not keep a score from being comparable.
         cluster: From a row to what it shares with other rows, which intervals resample by.
         distractor_values: From a row to what a misled model would answer, for its flags.
@@ -235,16 +236,30 @@ class Suite:
         """Whether its headline is a `Formula`. If not, it is the first figure of `summarize`."""
         return self.paper != NO_PAPER or self.summarize is None
 
+    def headline(self, rows: Sequence[ScoredRow]) -> Figure:
+        """Give the figure that the suite leads with, over `rows`."""
+        if self.summarize and not self.has_formula:
+            return self.summarize(rows).figures[0]
+        return self.paper.figure(rows)
+
+    def by_length(self, rows: Sequence[ScoredRow]) -> list[Figure]:
+        """Give the headline at each of the rows' lengths."""
+        if self.has_formula:
+            return self.paper.by_length(rows, self.kilo)
+        return at_each_length(rows, self.headline, self.kilo)
+
     def summary_of(self, rows: Sequence[ScoredRow]) -> Summary:
-        """Give the suite's own figures over `rows`, or by default their mean and its curve."""
-        if self.summarize:
-            return self.summarize(rows)
-        return plain_summary(rows, self.kilo)
+        """Give the headline, and then the suite's further figures or by default its curve."""
+        if self.summarize is None:
+            return plain_summary(self.headline(rows), self.by_length(rows))
+        summary = self.summarize(rows)
+        if self.has_formula:
+            summary.figures.insert(0, self.headline(rows))
+        return summary
 
 
-def plain_summary(rows: Sequence[ScoredRow], kilo: int = 1000) -> Summary:
-    summary = Summary([mean("mean", rows)])
-    points = points_by_length(rows, kilo)
-    if points:
-        summary.curves.append(Curve("score by length", points))
+def plain_summary(headline: Figure, by_length: list[Figure]) -> Summary:
+    summary = Summary([headline])
+    if by_length:
+        summary.curves.append(Curve("score by length", by_length))
     return summary

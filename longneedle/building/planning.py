@@ -14,11 +14,11 @@ from longneedle.authoring.sources import MissingSource, Sources
 from longneedle.authoring.suite import Suite
 from longneedle.authoring.tasks import Task
 from longneedle.authoring.tokenizer_choice import TokenizerChoice
-from longneedle.building.code_digest import code_digest
 from longneedle.building.comparability import config_reasons, reasons_at_build
 from longneedle.building.config_rows import DrawnRows, TextRows
 from longneedle.building.registry import SUITES
 from longneedle.building.sweeping import swept_configs
+from longneedle.core.code_digest import code_digest
 from longneedle.core.columns import Record
 from longneedle.core.errors import LongneedleError, some, unknown
 from longneedle.core.hashing import row_digest, sha256
@@ -36,6 +36,8 @@ from longneedle.sources.licences import known_licence
 from longneedle.store.examples import example_of
 from longneedle.store.manifest import Entry, sources_of
 from longneedle.text.budget import TooShort
+
+_ROW_MAKERS = ("core", "sources", "text", "render", "scoring", "authoring", "suites", "building")
 
 
 class Plan(NamedTuple):
@@ -281,10 +283,12 @@ def _warn_if_no_room(row: Row, setup: Setup) -> None:
 def _entry(suite: Suite, setup: Setup, rows: TextRows, first: Record) -> Entry:
     task = rows.task
     tokenizer = setup.tokenizer.used
+    make_rows = suite.row or suite.plan
+    assert make_rows, "a suite has one of the two"
     return Entry(
         recipe=setup.recipe,
         generator_version=setup.version,
-        generator_sha256=sha256(code_digest(suite) + row_digest(first)),
+        generator_sha256=sha256(code_digest(make_rows, *_ROW_MAKERS) + row_digest(first)),
         release=__version__,
         tokenizer=tokenizer.record if tokenizer else None,
         sources=dict(sorted(setup.sources.used.items())),

@@ -89,7 +89,7 @@ def _run_and_print(job: "Job") -> "Results":
 
 
 def _exit_code(results: "Results") -> int:
-    return 1 if results.statuses()["failed"] else 0
+    return 1 if results.statuses()["failed"] or results.measured_nothing() else 0
 
 
 def score(args: Namespace) -> int:
@@ -133,6 +133,7 @@ def report(args: Namespace) -> None:
         args.runs,
         Path(args.out),
         dataset=args.dataset,
+        configs=args.configs,
         baseline=args.baseline,
         plots=args.plots,
         plot_format=args.plot_format,

@@ -39,9 +39,9 @@ def push(args: Namespace) -> None:
 def install_metrics(args: Namespace) -> None:
     """Make `evaluate.load("contains_all")` and the others work, offline too."""
     from longneedle import scoring
-    from longneedle.store import metric_modules
+    from longneedle.store import installed_metrics
 
-    print(f"Installed {', '.join(scoring.__all__)} in {metric_modules.install_metrics()}")
+    print(f"Installed {', '.join(scoring.__all__)} in {installed_metrics.install_metrics()}")
 
 
 def push_metrics(args: Namespace) -> None:

@@ -201,7 +201,7 @@ def _add_score(commands: Commands) -> None:
         "--fail-under",
         type=percent,
         metavar="PERCENT",
-        help="exit 1 if a headline is lower, or leaves out what was not measured",
+        help="exit 1 if a headline is lower, or a config has no score at some length",
     )
     flags.add_price(command)
     flags.add_encoding(command)
@@ -213,6 +213,12 @@ def _add_report(commands: Commands) -> None:
     command.add_argument("runs", nargs="+", metavar="RUN", help="run folders or prediction files")
     command.add_argument("--out", required=True, metavar="report.html", help="the page to write")
     command.add_argument("--dataset", help="the dataset of the prediction files")
+    command.add_argument(
+        "--configs",
+        action="append",
+        metavar="GLOB",
+        help="the configs that those files were asked for; default: all of their suites",
+    )
     saved = command.add_argument_group("files for a paper")
     saved.add_argument("--plots", type=Path, metavar="DIR", help="save the plots here too")
     saved.add_argument("--plot-format", choices=["png", "svg"], default="png", help="default: png")

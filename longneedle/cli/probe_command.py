@@ -67,7 +67,14 @@ def _exit_code(found: AnyFindings, has_failures: bool) -> int:
         return _FAILED
     if isinstance(found, ComparisonFindings) and found.worse is None:
         return _UNDECIDED
+    if _measured_nothing(found):
+        return _FAILED
     return 0
+
+
+def _measured_nothing(found: AnyFindings) -> bool:
+    has_outcome = any(length.outcome in ("passes", "fails") for length in found.lengths)
+    return found.stopped in ("unanswered", "window") and not has_outcome
 
 
 def _print_costs(job: "ProbeJob", args: Namespace) -> None:

@@ -7,9 +7,10 @@ from longneedle.building.registry import title_of
 from longneedle.building.variants import with_variant
 from longneedle.cli.flags_in_messages import with_flags
 from longneedle.results.comparisons import within_a_sweep
-from longneedle.results.judging import FLAGS
+from longneedle.results.row_scores import FLAGS
 from longneedle.results.scored_run import ScoredRun
 from longneedle.results.variant import Variant
+from longneedle.results.verdict_views import answered_text, figure_text, interval_text, score_text
 from longneedle.scoring.aggregate import Curve, Figure, Summary
 
 
@@ -32,7 +33,7 @@ def _lines(run: ScoredRun) -> Iterator[str]:
         yield "  ".join([_figure_line(figure), *flags])
     for suite, variants in run.variants.items():
         for variant in variants:
-            yield f"\n{with_variant(suite, variant.values)} (95% intervals, of what was measured)"
+            yield f"\n{with_variant(suite, variant.values)} (95% intervals)"
             yield from _summary_lines(variant.summary)
         if len(variants) > 1:
             yield f"\n{suite}, across its settings"
@@ -46,11 +47,11 @@ def _lines(run: ScoredRun) -> Iterator[str]:
 
 def _headline_line(variant: Variant) -> str:
     headline = variant.headline
-    score = "not measured"
-    if headline.figure and headline.strict:
-        score = f"{headline.figure.score:.2%} {_interval(headline.figure)}"
-        score += f"; strict {headline.strict.score:.2%}"
-    return f"{title_of(variant.suite)}, {with_variant(headline.label, variant.values)}: {score}"
+    label = with_variant(headline.figure.label, variant.values)
+    line = f"{title_of(variant.suite)}, {label}: {figure_text(headline.figure, decimals=2)}"
+    if headline.strict.score is not None:
+        line += f"; strict {headline.strict.score:.2%}"
+    return line
 
 
 def _comparability_lines(variants: Sequence[Variant]) -> Iterator[str]:
@@ -80,7 +81,7 @@ def _flag_lines(variants: Sequence[Variant]) -> Iterator[str]:
 
 
 def _summary_lines(summary: Summary) -> Iterator[str]:
-    for figure in summary.measured_figures:
+    for figure in summary.figures:
         yield _figure_line(figure, indent=2)
     for label, count in summary.counts.items():
         yield f"  {label}: {count}"
@@ -91,8 +92,7 @@ def _summary_lines(summary: Summary) -> Iterator[str]:
     for title, lines in summary.tables.items():
         yield f"  {title}"
         for name, figures in lines.items():
-            cells = [f"{each.label} {each.score:.2%}" for each in figures if each.measured]
-            yield f"    {name:8}{'  '.join(cells) or 'not measured'}"
+            yield f"    {name:8}{'  '.join(map(_table_cell, figures))}"
     for note in summary.notes:
         yield f"  {note}"
 
@@ -102,20 +102,21 @@ def _curve_lines(curve: Curve, as_text: Figure | None = None) -> Iterator[str]:
         return
     yield f"  {curve.title}"
     for point in sorted(curve.points, key=lambda point: point.x or 0):
-        yield _figure_line(point, indent=4)
+        line = _figure_line(point, indent=4)
+        if point.answered < point.rows and point.label in curve.outcomes:
+            line += f"; {curve.outcomes[point.label]}"
+        yield line
     if as_text:
         yield _figure_line(replace(as_text, label="as text"), indent=4)
 
 
+def _table_cell(figure: Figure) -> str:
+    return f"{figure.label} {score_text(figure, decimals=2)} {figure.counts_mark}".strip()
+
+
 def _figure_line(figure: Figure, indent: int = 0) -> str:
     label = " " * indent + figure.label
-    if not figure.measured:
-        return f"{label:30} not measured: {figure.rows:,} of {figure.asked:,} rows answered"
     count = f"n={figure.rows:,}"
-    if figure.rows < figure.asked:
-        count += f" of {figure.asked:,}"
-    return f"{label:30} {figure.score:7.2%}  {_interval(figure):18} {count}"
-
-
-def _interval(figure: Figure) -> str:
-    return f"[{figure.low:.1%}, {figure.high:.1%}]"
+    if figure.answered < figure.rows:
+        count = answered_text(figure)
+    return f"{label:29} {score_text(figure, decimals=2):>8}  {interval_text(figure):18} {count}"

@@ -216,8 +216,8 @@ class ScoredRow(BriefRow, frozen=True, kw_only=True, gc=False):
         prediction: The reply's text.
         status: How the request ended.
         detail: Why there is no answer, in words for people.
-        score: From 0 to 1, by the row's own metric.
-        answered: If not, the row is not measured.
+        score: From 0 to 1, by the row's own metric. It is 0 if the row is unanswered.
+        answered: Whether there is an answer that could be scored.
         flags: What stands beside the score, and never changes it.
         paper_score: The score by the paper's metric, where that is not the row's own.
     """

@@ -8,6 +8,8 @@ import msgspec
 from longneedle.core.errors import LongneedleError
 from longneedle.core.rows import Status
 
+_CHARACTERS_PER_TOKEN = 4
+
 
 class Request(msgspec.Struct, frozen=True):
     """One row, as a model is asked it.
@@ -55,6 +57,11 @@ class Request(msgspec.Struct, frozen=True):
     def text(self) -> str:
         """All the messages' text, without their roles."""
         return "\n".join(part["text"] for part in self._parts() if "text" in part)
+
+    @property
+    def rough_tokens(self) -> int:
+        """The text's length in tokens, as a guess for a row that has no count."""
+        return len(self.text) // _CHARACTERS_PER_TOKEN
 
     def _parts(self) -> Iterator[Mapping[str, Any]]:
         for message in self.messages:
@@ -114,9 +121,11 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
         seconds: How long the request took.
         sent: False if the row was never sent, since it was known not to fit.
         window: The limit in tokens that the row was over, if the model's side names it.
-        prompt_cut: Whether the server read only a part of the prompt. The row is not measured.
+        prompt_cut: Whether the server read only a part of the prompt. The row is unanswered.
+        reply_cut: Whether the context window ended the reply. Its status is then `too_long`.
+        rejected: Whether the server refused the request, for a cause that its words do not tell.
         timed_out: Whether the request failed by taking too long, or by losing its connection.
-        advice: For a row that a known limit keeps out, what the user can do about that limit.
+        advice: For a row that a known limit or setting leaves unanswered, what the user can do.
     """
 
     id: str
@@ -133,16 +142,24 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     advice: str = ""
     prompt_cut: bool = False
     cached_tokens: int | None = None
+    reply_cut: bool = False
+    rejected: bool = False
 
     @property
     def is_final(self) -> bool:
         """Whether asking again would be pointless."""
-        return self.status in ("ok", "cut_off", "filtered") and not self.prompt_cut
+        if self.prompt_cut or self.advice:
+            return False
+        return self.status in ("ok", "cut_off", "filtered")
 
     @property
     def is_over_window(self) -> bool:
         """Whether the row was refused for its length, or cut short."""
         return self.status == "too_long" or self.prompt_cut
+
+
+def missing_reply(row_id: str) -> Reply:
+    return Reply(row_id, "", "missing")
 
 
 @runtime_checkable

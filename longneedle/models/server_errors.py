@@ -18,10 +18,10 @@ Kind = Literal[
     "fatal",  # No row will work.
     "over_rate",  # This request alone is over the account's rate, so its row fails.
     "too_many_images",  # The row fails too.
-    "too_long",  # This and the next three end one row, with that status.
+    "rejected",  # So does this one, whose cause is not known.
+    "too_long",  # This and the next two end one row, with that status.
     "cut_off",
     "filtered",
-    "failed",
 ]
 
 
@@ -46,6 +46,7 @@ class Fault(NamedTuple):
             window=self.window,
             timed_out=self.timed_out,
             advice=self.advice,
+            rejected=self.kind == "rejected",
         )
 
 
@@ -178,7 +179,7 @@ def _classify_refusal(status: int | None, text: str, detail: str) -> Fault:
         return Fault("too_long", detail, window=stated_window(text))
     if status is None:
         return Fault("retry", detail)
-    return Fault("failed", detail)
+    return Fault("rejected", detail)
 
 
 def _over_the_rate(text: str, detail: str) -> Fault:

@@ -8,11 +8,13 @@ from typing import Any
 import msgspec
 
 from longneedle.models.base import Reply, Request
+from longneedle.models.endings import EMPTY_REPLY, ended_by_window, is_empty, with_parser_advice
 from longneedle.models.server_errors import Fault, classify
 
 MODES = ("chat", "completion")
 # Servers give these as a completion's finish reason.
-_CUT_OFF = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
+_CUT_OFF = ("length", "max_tokens")
+_WINDOW_FULL = ("model_length", "model_context_window_exceeded")
 _FILTERED = (
     "content_filter",
     "safety",
@@ -98,7 +100,15 @@ class _PromptDetails(msgspec.Struct):
 class _Usage(msgspec.Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
     prompt_tokens_details: _PromptDetails | None = None
+
+    @property
+    def written_tokens(self) -> int | None:
+        """Some servers count hidden reasoning in the total alone, though it uses up the budget."""
+        if not (self.prompt_tokens and self.total_tokens):
+            return self.completion_tokens
+        return max(self.completion_tokens or 0, self.total_tokens - self.prompt_tokens)
 
     @property
     def cached_tokens(self) -> int | None:
@@ -168,7 +178,7 @@ class Completion:
             prediction="".join(self.text),
             prompt_tokens=self.usage.prompt_tokens,
             cached_tokens=self.usage.cached_tokens,
-            completion_tokens=self.usage.completion_tokens,
+            completion_tokens=self.usage.written_tokens,
             reasoning="".join(self.reasoning),
         )
         if reason.startswith(_FILTERED):
@@ -176,7 +186,10 @@ class Completion:
             return msgspec.structs.replace(reply, prediction="", status="filtered", detail=detail)
         if reason in _CUT_OFF:
             return msgspec.structs.replace(reply, status="cut_off")
-        has_content = bool(self.text or reply.reasoning)
-        if not has_content and reason != "refusal" and not streamed:
-            return Fault("retry", f"no content (finish reason {reason or 'missing'})")
-        return reply
+        if reason in _WINDOW_FULL:
+            return ended_by_window(reply, window=None)
+        if reason == "refusal" and is_empty(reply):
+            return msgspec.structs.replace(reply, status="filtered", detail="finish reason refusal")
+        if is_empty(reply):
+            return Fault("retry", f"{EMPTY_REPLY} (finish reason {reason or 'missing'})")
+        return with_parser_advice(reply)

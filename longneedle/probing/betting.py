@@ -5,7 +5,8 @@ it is below `bar + tolerance`. One who is wrong reaches 1/risk times the first s
 probability at most `risk` (Ville's inequality; Waudby-Smith and Ramdas, arXiv:2010.09686).
 
 A row that was not answered could have had any score, and is likelier a hard one. So each gambler
-takes it at the value that loses the bet.
+takes it at the value that loses the bet. The outcome follows the rule of every other score: a pass
+needs nine rows in ten answered, in each task, and a fail must hold with all the others right.
 """
 
 import math
@@ -15,7 +16,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from longneedle.scoring.aggregate import LEAST_ANSWERED
+from longneedle.scoring.aggregate import LEAST_ANSWERED, enough_answered
 from longneedle.scoring.intervals import Floats
 
 Outcome = Literal["passes", "fails", "unanswered"]
@@ -32,6 +33,8 @@ _LEAST_EDGE = 1.75
 _MOST_AT_STAKE = 0.9  # One row can lose a gambler at most this share of the wealth.
 _RISK_OF_GIVING_UP = 0.01
 _EDGE_OF_ANSWERS = 0.05  # The bet on too few answers expects at least this shortfall.
+# A share of answers just under the limit is never shown to be so, and gets this many values.
+_VALUES_FOR_A_SHARE = 200
 _ROUNDING = 1e-9
 
 
@@ -62,13 +65,44 @@ class _Gambler:
         self.has_won |= self.log_wealth >= -math.log(self.risk)
 
 
+class _Answers:
+    """How many of the rows of some strata were answered."""
+
+    def __init__(self, strata: slice, risk: float) -> None:
+        self._strata = strata
+        self._for_too_few = _Gambler(-1, LEAST_ANSWERED, 1.0, risk)
+        self._values = 0
+        self._answered = 0.0
+
+    @property
+    def are_enough(self) -> bool:
+        return enough_answered(self._answered, self._values)
+
+    @property
+    def stay_too_few(self) -> bool:
+        is_settled = self._for_too_few.has_won or self._values >= _VALUES_FOR_A_SHARE
+        return is_settled and not self.are_enough
+
+    def add_round(self, shares: Floats) -> None:
+        """`shares` has, for each stratum, the share of its context's rows that was answered."""
+        own = shares[self._strata]
+        if not self.are_enough or not self._values:
+            shortfall = LEAST_ANSWERED - self._answered / self._values if self._values else 0
+            variance = LEAST_ANSWERED * (1 - LEAST_ANSWERED)
+            edge = max(shortfall / 2, _EDGE_OF_ANSWERS)
+            self._for_too_few.bet(own, np.zeros_like(own), edge, variance)
+        self._values += len(own)
+        self._answered += float(own.sum())
+
+
 class SequentialTest:
     """Takes rounds with one independent value for each stratum. Values run from `lowest` to 1.
 
     Strata may differ in their means: the stake is fixed for a round, so by the inequality of
     arithmetic and geometric means a round pays no more than one of equal strata would.
 
-    Rows on one context are not independent, so together they are one value: their mean.
+    Rows on one context are not independent, so together they are one value: their mean. The
+    strata go through the `tasks` in turn.
     """
 
     def __init__(
@@ -81,6 +115,7 @@ class SequentialTest:
         risk_of_failing: float,
         lowest: float,
         questions: int = 1,
+        tasks: int = 1,
     ) -> None:
         self._bar = bar
         self._tolerance = tolerance
@@ -89,7 +124,10 @@ class SequentialTest:
         # Both of these win wherever the bar lies between the least and the most that a mean can be.
         self._for_least_below = _Gambler(-1, bar + tolerance, 1.0, _RISK_OF_GIVING_UP)
         self._for_most_above = _Gambler(1, bar - tolerance, lowest, _RISK_OF_GIVING_UP)
-        self._for_few_answers = _Gambler(-1, LEAST_ANSWERED, 1.0, _RISK_OF_GIVING_UP)
+        self._answers = [_Answers(slice(None), _RISK_OF_GIVING_UP)]
+        if tasks > 1:
+            risk = _RISK_OF_GIVING_UP / tasks
+            self._answers += [_Answers(slice(task, None, tasks), risk) for task in range(tasks)]
         self._lowest = lowest
         self._least_sum = 0.0
         self._most_sum = 0.0
@@ -98,22 +136,26 @@ class SequentialTest:
         self._squared_errors = 0.0
         design_effect = 1 + (questions - 1) * _PRIOR_CORRELATION
         self._prior_variance = _PRIOR_VARIANCE * design_effect / questions
-        self._answered_shares = 0.0  # The sum, over the contexts, of the share that was answered.
         self.rounds = 0
         self.answered = 0  # This counts values, each of which may be of several rows.
         self.answered_rows = 0
         self.outcome: Outcome | None = None
 
     @property
-    def mean(self) -> float:
+    def _answered_mean(self) -> float:
+        """It sets the stakes, and decides nothing."""
         if not self.answered:
             return self._bar
         return float(self._sums.sum()) / self.answered
 
     @property
+    def has_enough_answers(self) -> bool:
+        return all(answers.are_enough for answers in self._answers)
+
+    @property
     def leads(self) -> bool:
-        """Whether the mean so far is above the bar, with each unanswered row at its middle."""
-        return sum(self._mean_bounds) / 2 > self._bar + _ROUNDING
+        """Whether the rows so far would pass, with each unanswered one at its least."""
+        return self.has_enough_answers and self._mean_bounds.least > self._bar + _ROUNDING
 
     def add_round(
         self, values: Sequence[float | Bounds | None], context_sizes: Sequence[int] | None = None
@@ -130,9 +172,12 @@ class SequentialTest:
         totals = np.add.reduceat(least * is_answered, starts)
         least_means = np.add.reduceat(least, starts) / sizes
         most_means = np.add.reduceat(most, starts) / sizes
-        expected = (self._sums + _PRIOR_ROUNDS * self.mean) / (self._counts + _PRIOR_ROUNDS)
+        expected = (self._sums + _PRIOR_ROUNDS * self._answered_mean) / (
+            self._counts + _PRIOR_ROUNDS
+        )
         self._bet_on_scores(least_means, most_means, expected)
-        self._bet_on_answers(answers / sizes)
+        for part in self._answers:
+            part.add_round(answers / sizes)
         self.answered_rows += int(answers.sum())
         self._least_sum += float(least_means.sum())
         self._most_sum += float(most_means.sum())
@@ -192,25 +237,16 @@ class SequentialTest:
             edge = max(sure_edge, least_edge)
             gambler.bet(values - offsets, offsets, edge, variance)
 
-    def _bet_on_answers(self, shares: Floats) -> None:
-        shortfall = 0.0
-        if self.rounds:
-            shortfall = LEAST_ANSWERED - self._answered_shares / self._asked
-        variance = LEAST_ANSWERED * (1 - LEAST_ANSWERED)
-        edge = max(shortfall / 2, _EDGE_OF_ANSWERS)
-        self._for_few_answers.bet(shares, np.zeros_like(shares), edge, variance)
-        self._answered_shares += float(shares.sum())
-
     def _outcome(self) -> Outcome | None:
-        if self._for_few_answers.has_won:
-            return "unanswered"
-        if self.leads and self._for_passing.has_won:
-            return "passes"
-        if not self.leads and self._for_failing.has_won:
-            return "fails"
         least, most = self._mean_bounds
-        is_too_wide = least < self._bar < most and most - least > self._tolerance
-        if is_too_wide and self._for_least_below.has_won and self._for_most_above.has_won:
+        if most <= self._bar + _ROUNDING:
+            return "fails" if self._for_failing.has_won else None
+        if self.leads:
+            return "passes" if self._for_passing.has_won else None
+        if any(answers.stay_too_few for answers in self._answers):
+            return "unanswered"
+        holds_the_bar = self._for_least_below.has_won and self._for_most_above.has_won
+        if least <= self._bar + _ROUNDING and holds_the_bar:
             return "unanswered"
         return None
 

@@ -23,7 +23,10 @@ class ComparisonProbe:
         self._budget = first.budget
         self._length = length
         self._tolerance = tolerance
-        self._test = comparison_test(first.draws.strata, tolerance, first.draws.questions)
+        draws = first.draws
+        self._test = comparison_test(draws.strata, tolerance, draws.questions, len(draws.tasks))
+        self._paired_rows = 0
+        self._total_difference = 0.0
 
     def run(self) -> None:
         for ledger in self._ledgers:
@@ -33,10 +36,10 @@ class ComparisonProbe:
             self._save(has_ended)
             with progress_bar("probe", None) as bar:
                 while not self._test.outcome and not self._budget.ran_out:
-                    answered_before = self._test.answered_rows
+                    rows_before = self._paired_rows
                     self._take_in(self._ask_a_batch())
-                    bar.set_postfix_str(f"{100 * self._test.mean:+.1f} points", refresh=False)
-                    bar.update(self._test.answered_rows - answered_before)
+                    bar.set_postfix_str(self._basis(), refresh=False)
+                    bar.update(self._paired_rows - rows_before)
             has_ended = True
         finally:
             self._save(has_ended)
@@ -57,6 +60,24 @@ class ComparisonProbe:
                 return
             differences = paired_differences(second_scores, first_scores)
             self._test.add_round(differences, round_.context_sizes)
+            self._paired_rows += len(differences)
+            self._total_difference += sum(filter(None, second_scores))
+            self._total_difference -= sum(filter(None, first_scores))
+
+    @property
+    def _difference(self) -> float | None:
+        """The second model's score less the first's, if both have one."""
+        if not self._paired_rows or not self._test.has_enough_answers:
+            return None
+        return self._total_difference / self._paired_rows
+
+    def _basis(self) -> str:
+        rows = f"{self._paired_rows:,} paired rows"
+        if self._test.answered_rows < self._paired_rows:
+            rows += f", of which both answered {self._test.answered_rows:,}"
+        if self._difference is None:
+            return f"on {rows}"
+        return f"{100 * self._difference:+.1f} on {rows}"
 
     def _save(self, has_ended: bool) -> None:
         stopped = self._why_it_stopped(has_ended)
@@ -71,7 +92,7 @@ class ComparisonProbe:
         for ledger in self._ledgers:
             findings = ComparisonFindings(
                 worse=worse,
-                difference=self._test.mean if self._test.answered else None,
+                difference=self._difference,
                 length=self._length,
                 stopped=stopped,
                 prompt_tokens=self._budget.spent,
@@ -103,7 +124,7 @@ class ComparisonProbe:
             return (
                 f"undecided whether {second} is worse than {first} at {label} (stopped: {stopped})"
             )
-        basis = f"{100 * self._test.mean:+.1f} on {self._test.answered_rows:,} paired rows"
+        basis = self._basis()
         if worse:
             return f"{second} is worse than {first} at {label} ({basis})"
         points = f"{100 * self._tolerance:g} points"

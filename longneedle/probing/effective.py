@@ -22,7 +22,10 @@ class LengthProbe:
         self._lengths = lengths
         self._rule = rule
         has_budget = bool(ledger.budget.limit)
-        self._search = Search(lengths, self._draws.strata, rule, has_budget, self._draws.questions)
+        draws = ledger.draws
+        self._search = Search(
+            lengths, draws.strata, rule, has_budget, draws.questions, len(draws.tasks)
+        )
         self._base_test = None
         if rule.base and rule.chance:
             self._base_test = chance_test(self._draws.strata, rule.chance, self._draws.questions)
@@ -88,10 +91,7 @@ class LengthProbe:
                 return False
             values = paired_differences(scores, base_scores, self._rule.threshold)
         test.add_round(values, round_.context_sizes)
-        refused = sum(draw in self._ledger.beyond_window for draw in draws)
-        if refused > len(draws) / 2:
-            test.outcome = "unanswered"
-        if refused:
+        if not self._ledger.beyond_window.isdisjoint(draws):
             self._beyond_window.add(length)
         return True
 
@@ -158,13 +158,13 @@ class LengthProbe:
         )
 
     def _threshold(self) -> float:
-        """The score to beat. Under a rule with a base, it comes from the base's rows so far."""
+        """The score to beat. With a base, it is from that one's rows, the unanswered as right."""
         if not self._rule.base:
             return self._rule.threshold
         base_scores = []
         for round_ in self._rounds.get(self._rule.base, []):
             scores = self._ledger.scores(round_.draws) or []
-            base_scores += [score for score in scores if score is not None]
+            base_scores += [1.0 if score is None else score for score in scores]
         return self._rule.threshold * sum(base_scores) / max(len(base_scores), 1)
 
     def _spending(self, length: int) -> Spending:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from statistics import fmean
 from typing import Any
 
@@ -24,7 +24,7 @@ from longneedle.probing.ledger import open_ledger
 from longneedle.probing.search import Rule
 from longneedle.probing.simulation import Costs, comparison_costs, search_costs
 from longneedle.results.findings import ComparisonFindings
-from longneedle.results.judging import Judgement
+from longneedle.results.joined_folders import JoinedFolders
 from longneedle.results.loading import results_of_run
 from longneedle.results.results import Results
 from longneedle.results.run_folder import NEW_FOLDER, RunFolder
@@ -66,7 +66,6 @@ class ProbeJob:
     rule: Rule
     budget: int | None
     price: Price | None
-    _judgements: Mapping[str, Judgement] = field(default_factory=dict)
 
     @property
     def is_comparison(self) -> bool:
@@ -84,14 +83,13 @@ class ProbeJob:
                     folder, model, self.asking, self.window, self.draws, budget, self.price
                 )
                 ledgers.append(stack.enter_context(opening))
-            self._judgements = ledgers[0].judgements
             if self.is_comparison:
                 ComparisonProbe(ledgers[0], ledgers[1], self.lengths[0], self.rule.tolerance).run()
             else:
                 LengthProbe(ledgers[0], self.lengths, self.rule).run()
 
     def results(self, out: str | os.PathLike[str]) -> Results:
-        return results_of_run(RunFolder(out), judgements=self._judgements)
+        return results_of_run(JoinedFolders(RunFolder(out)))
 
     def costs(self) -> Costs:
         """The likely and the worst number of prompt tokens, by simulation."""

@@ -14,7 +14,6 @@ from longneedle.models.base import Reply
 from longneedle.probing.budget import Budget
 from longneedle.probing.draws import Draw, Draws, Round, draw_of
 from longneedle.results.findings import ProbeState, SeenWindow
-from longneedle.results.judging import Judgement, judge
 from longneedle.results.recording import recording
 from longneedle.results.run_folder import NEW_FOLDER, RunFolder, rebuilt_configs
 from longneedle.results.run_record import RunRecord
@@ -28,13 +27,13 @@ class Ledger:
         self.draws = draws
         self.budget = budget
         self.replies: dict[Draw, Reply] = {}
-        self.judgements: dict[str, Judgement] = {}  # By row id.
         self.tokens_by_config: Counter[str] = Counter()
         self.beyond_window: set[Draw] = set()  # These were refused as too long, or cut short.
         self._asker = asker
         self._caching = asker.model.served_caching()
         self._recorder = asker.recorder
         self._rows: dict[Draw, BriefRow] = {}
+        self._scores: dict[Draw, float | None] = {}
         self._in_flight: set[Draw] = set()
         self._paid: dict[Draw, int] = {}
         self._tokens_asked_again: Counter[str] = Counter()
@@ -96,7 +95,7 @@ class Ledger:
         """None until every reply is in. A row that was not answered has the score None."""
         if not all(draw in self.replies for draw in draws):
             return None
-        return [self._score(draw) for draw in draws]
+        return [self._scores[draw] for draw in draws]
 
     def seen_window(self) -> SeenWindow:
         answered = 0
@@ -159,15 +158,10 @@ class Ledger:
 
     def _keep(self, draw: Draw, reply: Reply) -> None:
         self.replies[draw] = reply
-        self.judgements[reply.id] = judge(self._rows[draw], reply)
+        scored = self._recorder.score(self._rows[draw], reply)
+        self._scores[draw] = scored.score if scored.answered else None
         if reply.is_over_window:
             self.beyond_window.add(draw)
-
-    def _score(self, draw: Draw) -> float | None:
-        judgement = self.judgements[self._rows[draw].id]
-        if not judgement.answered:
-            return None
-        return judgement.score
 
     def _stated_window(self) -> int | None:
         """The limit that the server names, or the count at which the server cut a prompt."""
@@ -194,7 +188,7 @@ def open_ledger(
     if folder.exists() and not folder.record().is_probe:
         raise LongneedleError(f"{folder.path} is a run, not a probe. {NEW_FOLDER}")
     record = RunRecord.of_model(model, asking, configs={}, probe=ProbeState(), price=price)
-    with recording(folder, record, rows=[]) as recorder:
+    with recording(folder, record) as recorder:
         asker = Asker(model, asking, Window(window or model.capabilities.window), recorder)
         ledger = Ledger(draws, asker, budget)
         ledger.resume()

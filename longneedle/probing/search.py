@@ -41,6 +41,7 @@ class Search:
         rule: Rule,
         scouting: bool = False,
         questions: int = 1,
+        tasks: int = 1,
     ) -> None:
         """`scouting` is for a search that a budget may end early."""
         self._scouting = scouting
@@ -64,6 +65,7 @@ class Search:
                 risk_of_failing=risk_of_failing,
                 lowest=lowest,
                 questions=questions,
+                tasks=tasks,
             )
             risk_used += risk_of_failing
 
@@ -87,7 +89,7 @@ class Search:
 
     def estimate(self) -> Estimate:
         return Estimate(
-            likely=self._longest_while(lambda test: test.leads and test.outcome != "unanswered"),
+            likely=self._longest_while(lambda test: test.leads),
             low=self._longest_while(lambda test: test.outcome == "passes"),
             high=self._longest_while(lambda test: test.outcome != "fails"),
         )
@@ -113,7 +115,9 @@ def chance_test(strata: int, chance: float, questions: int = 1) -> SequentialTes
     )
 
 
-def comparison_test(strata: int, tolerance: float, questions: int = 1) -> SequentialTest:
+def comparison_test(
+    strata: int, tolerance: float, questions: int = 1, tasks: int = 1
+) -> SequentialTest:
     """Fails if the difference is surely below 0, and passes if it is surely above `-tolerance`."""
     return SequentialTest(
         strata,
@@ -123,4 +127,5 @@ def comparison_test(strata: int, tolerance: float, questions: int = 1) -> Sequen
         risk_of_failing=RISK,
         lowest=-1.0,
         questions=questions,
+        tasks=tasks,
     )

@@ -12,9 +12,9 @@ from longneedle.models.base import Reply
 from longneedle.render.drawn_rows import is_drawn
 from longneedle.results.excerpts import Excerpt
 from longneedle.results.heat_maps import DepthBands, length_tick
-from longneedle.results.judging import FLAGS, explanation
 from longneedle.results.needle_pages import NeedlePage, in_turns_by_cell
 from longneedle.results.pairing import content_key
+from longneedle.results.row_scores import FLAGS, explanation
 from longneedle.results.scored_run import Models, ScoredRun
 from longneedle.results.verdict import Verdict
 

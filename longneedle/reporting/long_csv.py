@@ -11,7 +11,8 @@ from longneedle.results.variant import Variant
 from longneedle.results.verdict import Verdict
 from longneedle.scoring.aggregate import Figure
 
-_SCORES_HEADER = ("model", "suite", "table", "label", "score", "low", "high", "rows", "signature")
+_FIGURE_COLUMNS = ("label", "score", "low", "high", "rows")
+_SCORES_HEADER = ("model", "suite", "table", *_FIGURE_COLUMNS, "signature", "answered")
 _GAP_COLUMNS = ("difference", "low", "high", "rows")
 _DIFFERENCES_HEADER = ("model", "baseline", "config", *_GAP_COLUMNS, "suite", "table", "label")
 _ROW_COLUMNS = ("id", "config", "target_tokens", "depth", "score", "status", "detail")
@@ -66,11 +67,10 @@ def _tables_of(model: str, run: ScoredRun) -> Iterator[_Table]:
 def _figures_of(variant: Variant) -> dict[str, Sequence[Figure]]:
     summary = variant.summary
     figures: dict[str, Sequence[Figure]] = {
-        "paper": list(filter(None, [variant.headline.figure])),
-        "paper, strict": list(filter(None, [variant.headline.strict])),
+        "paper": [variant.headline.figure],
+        "paper, strict": [variant.headline.strict],
         "paper by length": variant.by_length,
         "headline": summary.figures,
-        "measured": summary.measured_figures,
     }
     figures |= {curve.title: curve.points for curve in summary.curves}
     for title, parts in summary.tables.items():
@@ -83,9 +83,8 @@ def _score_lines(models: Models) -> Iterator[Line]:
         signature = run.signature()
         for table in _tables_of(model, run):
             for figure in table.figures:
-                if figure.measured:
-                    numbers = (figure.score, figure.low, figure.high, figure.rows)
-                    yield table.name, table.suite, table.title, figure.label, *numbers, signature
+                columns = [getattr(figure, name) for name in _FIGURE_COLUMNS]
+                yield table.name, table.suite, table.title, *columns, signature, figure.answered
 
 
 def _difference_lines(verdict: Verdict) -> Iterator[Line]:
@@ -93,7 +92,7 @@ def _difference_lines(verdict: Verdict) -> Iterator[Line]:
         for comparison in suite.comparisons:
             pair = (comparison.name, comparison.baseline_name)
             tables = {
-                "paper": [comparison.overall],
+                "paper": list(filter(None, [comparison.overall])),
                 "paper by length": comparison.by_length,
                 "configs": list(comparison.by_config()),
             }

@@ -14,8 +14,8 @@ from longneedle.core.version import __version__
 from longneedle.reporting.browser import browser_data
 from longneedle.reporting.plots import Plot
 from longneedle.reporting.tables import suite_tables
-from longneedle.results.heat_maps import DepthBands, HeatMap
-from longneedle.results.judging import FLAGS
+from longneedle.results.heat_maps import DepthBands, HeatMap, whole_points
+from longneedle.results.row_scores import FLAGS
 from longneedle.results.scored_run import Models
 from longneedle.results.usage import money
 from longneedle.results.verdict import Verdict
@@ -56,6 +56,7 @@ def page_html(
         plots=[(plot.suite, plot.title, _base64(plot.image("svg"))) for plot in plots],
         grids=heat_maps,
         shade=_shade,
+        whole_points=whole_points,
         scale=[f"#{bytes(colour).hex()}" for colour in _SCALE.tolist()],
         said_once=_said_once,
         money=money,

@@ -12,7 +12,7 @@ import numpy as np
 from longneedle.building.registry import title_of
 from longneedle.core.errors import require
 from longneedle.results.findings import Spending
-from longneedle.results.heat_maps import HeatMap
+from longneedle.results.heat_maps import HeatMap, whole_points
 from longneedle.results.setting_curves import SettingCurve
 from longneedle.results.verdict import SuiteVerdict, Verdict
 from longneedle.scoring.aggregate import Curve, percent
@@ -103,12 +103,16 @@ def _draw_heat_map(title: str, heat_map: HeatMap, model: str) -> Any:
     scores = np.full((len(lines), len(lengths)), np.nan)
     for y, x in np.ndindex(scores.shape):
         cell = heat_map.cells[model].get((lines[y].value, lengths[x].value))
-        if cell is None or cell.score is None:
+        if cell is None:
+            continue
+        if cell.score is None:
+            axes.text(x, y, cell.counts_mark, ha="center", va="center", color="grey", fontsize=6)
             continue
         score = 100 * cell.score
         scores[y, x] = score
         colour = "black" if score > _DARKEST_UNDER_BLACK_TEXT else "white"
-        axes.text(x, y, str(cell.points), ha="center", va="center", color=colour, fontsize=8)
+        text = f"{whole_points(cell.score)} {cell.counts_mark}".strip()
+        axes.text(x, y, text, ha="center", va="center", color=colour, fontsize=8)
     axes.set_facecolor(_NOT_MEASURED_COLOUR)
     image = axes.imshow(
         scores, cmap="cividis", vmin=0, vmax=100, aspect="auto", interpolation="none"
@@ -142,7 +146,7 @@ def _draw_curves(
         number = all_names.index(name)
         if curve.points:
             legend[name] = _draw_curve(axes, curve, xs, number)
-        if as_text:
+        if as_text and as_text.score is not None:
             colour = _COLOURS[number % len(_COLOURS)]
             line = axes.axhline(100 * as_text.score, color=colour, linestyle="-.", linewidth=1)
             legend[f"{name}, as text"] = line
@@ -187,8 +191,10 @@ def _draw_curve(axes: Any, curve: Curve, xs: Mapping[str, float], number: int) -
     colour = _COLOURS[number % len(_COLOURS)]
     marker = _MARKERS[number % len(_MARKERS)]
     places = [xs[point.label] for point in curve.points]
-    figures = 100 * np.array([(point.score, point.low, point.high) for point in curve.points])
-    figures[[not point.measured for point in curve.points]] = np.nan  # These leave a gap.
+    # A score of None becomes NaN, which leaves a gap.
+    figures = 100 * np.array(
+        [(point.score, point.low, point.high) for point in curve.points], float
+    )
     scores, lows, highs = figures.T
     errors = [scores - lows, highs - scores]
     handle = axes.errorbar(places, scores, errors, color=colour, marker=marker, capsize=3)

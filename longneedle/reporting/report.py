@@ -1,7 +1,7 @@
 """`report`: writes the page, and the plots and tables if they are asked for."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ def report(
     out: str | os.PathLike[str],
     *,
     dataset: Any = None,
+    configs: str | Sequence[str] | None = None,
     plots: str | os.PathLike[str] | None = None,
     plot_format: str = "png",
     tables: str | os.PathLike[str] | None = None,
@@ -40,6 +41,8 @@ def report(
             the model's name.
         out: The page's path. An earlier report there is replaced.
         dataset: The dataset of the files of predictions, if any are given.
+        configs: The configs that those files were asked for. The default is all that the dataset
+            has of their suites.
         plots: A folder to save the plots in as well.
         plot_format: "png" or "svg".
         tables: A folder to save the tables in as well.
@@ -58,6 +61,7 @@ def report(
         results_or_runs,
         Path(out),
         dataset=dataset,
+        configs=configs,
         baseline=baseline,
         plots=plots,
         plot_format=plot_format,
@@ -73,6 +77,7 @@ def write_report(
     page: Path,
     *,
     dataset: Any,
+    configs: str | Sequence[str] | None,
     baseline: str | None,
     plots: str | os.PathLike[str] | None,
     plot_format: str,
@@ -92,7 +97,7 @@ def write_report(
     require("matplotlib", "report")
     checked_price = price_of(price)
 
-    gathered = gather_results(results_or_runs, dataset)
+    gathered = gather_results(results_or_runs, dataset, configs)
     models = {name: run.priced(checked_price) for name, run in gathered.models.items()}
     verdict = verdict_of(models, gathered.baseline_named(baseline))
     bands = DepthBands(row for run in models.values() for row in run.rows)

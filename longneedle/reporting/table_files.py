@@ -33,7 +33,7 @@ class _Markup(NamedTuple):
     escape: Callable[[str], str]
     minus: str
     clear_mark: str
-    not_measured: str
+    no_score: str
 
 
 def _one_line(text: str) -> str:
@@ -50,8 +50,8 @@ def _latex_text(text: str) -> str:
     return re.sub("-(?=-)", "-{}", escaped)  # Two hyphens would be set as a dash.
 
 
-_MARKDOWN = _Markup(_markdown_text, minus="-", clear_mark=r"\*", not_measured="–")
-_LATEX = _Markup(_latex_text, minus="$-$", clear_mark="$^{*}$", not_measured="--")
+_MARKDOWN = _Markup(_markdown_text, minus="-", clear_mark=r"\*", no_score="–")
+_LATEX = _Markup(_latex_text, minus="$-$", clear_mark="$^{*}$", no_score="--")
 
 
 def file_stem(*names: str) -> str:
@@ -131,8 +131,13 @@ def _caption(table: Table, baseline: str | None) -> str:
     sentences = [table.caption]
     if any(cell.figure for cell in cells):
         sentences.append("Scores are percentages.")
+    if any(cell.figure and cell.figure.counts_mark for cell in cells):
+        sentences.append(
+            "Square brackets hold the rows answered and asked. Unanswered rows count as 0, and "
+            "with over a tenth of them there is no score."
+        )
     if any(cell.figure and cell.difference for cell in cells):
-        sentences.append(f"In brackets is the paired difference from {baseline}.")
+        sentences.append(f"In round brackets is the paired difference from {baseline}.")
     if any(cell.difference for cell in cells):
         sentences.append("A star marks a difference whose 95% interval leaves out 0.")
     return " ".join(sentences)
@@ -152,7 +157,11 @@ def _cell_text(cell: Cell, markup: _Markup) -> str:
         return percent(share, "+").replace("-", markup.minus)
 
     figure = cell.figure
-    score = percent(figure.score) if figure and figure.measured else markup.not_measured
+    score = markup.no_score
+    if figure and figure.score is not None:
+        score = percent(figure.score)
+    if figure and figure.counts_mark:
+        score += f" {figure.counts_mark}"
     if cell.difference is None:
         return score
     gap = cell.difference.gap

@@ -78,7 +78,7 @@ def _headline_words(suite: SuiteVerdict) -> str:
     if suite.label:
         return suite.label
     labels = [f"{one.headline.label} for {one.name}" for one in suite.standings if one.headline]
-    return ", ".join(labels) or "not measured"
+    return ", ".join(labels)
 
 
 def suite_tables(suite: SuiteVerdict, verdict: Verdict) -> list[Table]:
@@ -140,7 +140,8 @@ def _differences(suite: SuiteVerdict) -> Table:
     lines = []
     for comparison in suite.comparisons:
         cells = {each.scope: Cell(difference=each) for each in comparison.by_length}
-        cells[_HEADLINE] = Cell(difference=comparison.overall)
+        if comparison.overall:
+            cells[_HEADLINE] = Cell(difference=comparison.overall)
         lines.append(Line([comparison.name, comparison.baseline_name], cells))
     caption = f"{suite.title}: paired differences in points, with their 95% intervals."
     return Table(suite.suite, "differences", caption, ["model", "against"], lines)

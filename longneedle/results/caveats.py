@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from longneedle.core.errors import some
-from longneedle.results.judging import FLAGS
+from longneedle.results.row_scores import FLAGS
 from longneedle.results.verdict import SuiteVerdict, Verdict
 
 _DIFFERENT_ROWS = (
-    "These models answered different rows, so their own scores do not compare. Each difference is "
-    "of the rows that its two models share"
+    "These models were asked different rows, so their own scores do not compare. Each difference "
+    "is of the rows that its two models share"
 )
 _FEW_CLUSTERS = (
     "The rows share fewer than ten needles or contexts, so their intervals are wide. More facts or "
@@ -37,8 +37,7 @@ def caveats_of(verdict: Verdict) -> list[str]:
 
 def _remarks(suite: SuiteVerdict, baseline: str | None) -> Iterator[_Remark]:
     for standing in suite.standings:
-        errors = standing.headline and standing.headline.errors
-        if errors and errors.has_few_clusters:
+        if standing.headline and standing.headline.errors.has_few_clusters:
             yield _Remark(_FEW_CLUSTERS, suite, standing.name)
     between_models = [each.against_rival for each in suite.standings if each.against_rival]
     if not all(comparison.shares_all_rows for comparison in between_models):
@@ -55,7 +54,7 @@ def _remarks(suite: SuiteVerdict, baseline: str | None) -> Iterator[_Remark]:
     for standing in suite.standings:
         if standing.headline and standing.name not in compared and standing.model != baseline:
             other = baseline or "another model"
-            yield _Remark(f"No answered row is shared with {other}", suite, standing.name)
+            yield _Remark(f"No row is shared with {other}", suite, standing.name)
 
 
 def comparability_of(verdict: Verdict) -> Iterator[Comparability]:

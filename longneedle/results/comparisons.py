@@ -1,4 +1,4 @@
-"""The paired difference between two variants, over the rows that both answered."""
+"""The paired difference between two variants, over the rows that both were asked."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from longneedle.building.variants import with_variant
 from longneedle.core.rows import ScoredRow
 from longneedle.core.sweeps import IMAGES
-from longneedle.results.pairing import KeyedRows, by_content, by_place
+from longneedle.results.pairing import KeyedRows
 from longneedle.results.variant import Variant, text_beside
 from longneedle.scoring.aggregate import Figure, Gap, gap_between, grouped, mean, percent
 from longneedle.scoring.intervals import wilson
@@ -24,14 +24,6 @@ class Difference(NamedTuple):
     gap: Gap
     rows: int
     x: float | None  # The length, if it is of one.
-
-    @classmethod
-    def between(cls, figure: Figure, baseline: Figure, is_a_tie: bool = False) -> "Difference":
-        gap = gap_between(figure, baseline)
-        if is_a_tie and figure.errors and len(figure.errors.clusters) < _FEWEST_CLUSTERS_FOR_A_TIE:
-            _, most = wilson(0, figure.rows)
-            gap = Gap(0.0, -most, most)
-        return cls(figure.label, gap, figure.rows, figure.x)
 
     @property
     def is_clear(self) -> bool:
@@ -74,39 +66,42 @@ class Comparison:
 
     @property
     def shares_rows(self) -> bool:
-        own, baseline = self._measured()
+        own, baseline = self._keyed_rows()
         return not own.keys().isdisjoint(baseline.keys())
 
     @property
     def shares_all_rows(self) -> bool:
-        own, baseline = self._measured()
+        own, baseline = self._keyed_rows()
         return own.keys() == baseline.keys()
 
     @cached_property
     def is_a_tie(self) -> bool:
-        """Whether the two sides have the same score on each row that they share."""
-        pairs = zip(*_paired(*self._measured()), strict=True)
-        return all((a.score, a.paper_score) == (b.score, b.paper_score) for a, b in pairs)
+        """Whether the two sides answered each row that they share, with the same score."""
+        return all(
+            a.answered and b.answered and (a.score, a.paper_score) == (b.score, b.paper_score)
+            for a, b in zip(*_paired(*self._keyed_rows()), strict=True)
+        )
 
     @cached_property
-    def overall(self) -> Difference:
-        """The difference in the headline. The two sides must share rows."""
-        sides = _paired(*self._measured())
+    def overall(self) -> Difference | None:
+        """The difference in the headline, if both sides have a score for the same one."""
+        if self._why_not_overall():
+            return None
+        sides = _paired(*self._keyed_rows())
         figure = self.variant.headline_on(sides.own)
-        return Difference.between(figure, self.baseline.headline_on(sides.baseline), self.is_a_tie)
+        return self._difference(figure, self.baseline.headline_on(sides.baseline))
 
     @cached_property
     def by_length(self) -> list[Difference]:
-        sides = _paired(*self._measured())
+        """The differences at the lengths that both sides have a score for."""
+        sides = _paired(*self._keyed_rows())
         own = self.variant.by_length_on(sides.own)
         baseline = self.baseline.by_length_on(sides.baseline)
-        return [
-            Difference.between(*pair, self.is_a_tie) for pair in zip(own, baseline, strict=True)
-        ]
+        return list(filter(None, map(self._difference, own, baseline)))
 
     def by_config(self) -> Iterator[Difference]:
-        """The differences in the plain mean of answered rows: of all, and of each config's."""
-        sides = _paired(self._answered(self.variant), self._answered(self.baseline))
+        """The differences in the plain mean: of all shared rows, and of each config's."""
+        sides = _paired(*self._keyed_rows())
         positions = range(len(sides.own))
         scopes = grouped(positions, lambda position: sides.own[position].config)
         if len(scopes) > 1:
@@ -114,13 +109,29 @@ class Comparison:
         for scope, in_scope in scopes.items():
             figure = mean(scope, [sides.own[position] for position in in_scope])
             baseline = mean(scope, [sides.baseline[position] for position in in_scope])
-            yield Difference.between(figure, baseline, self.is_a_tie)
+            difference = self._difference(figure, baseline)
+            if difference:
+                yield difference
+
+    def _why_not_overall(self) -> str | None:
+        sides = {self.name: self.variant, self.baseline_name: self.baseline}
+        lacking = [name for name, side in sides.items() if side.headline.figure.score is None]
+        if len(lacking) == 2:
+            return "neither has an overall score"
+        if lacking:
+            return f"{lacking[0]} has no overall score"
+        if self.variant.scope != self.baseline.scope:
+            return "their headlines are of different tasks or lengths"
+        return None
 
     @property
     def sentence(self) -> str:
+        pair = f"{self.name} and {self.baseline_name}"
+        if self.overall is None:
+            reason = self._why_not_overall() or "too few of their shared rows are answered"
+            return f"{pair} are not compared overall, since {reason}."
         gap = self.overall.gap
         if self.is_a_tie:
-            pair = f"{self.name} and {self.baseline_name}"
             return (
                 f"{pair} have the same score on each of {self.overall.rows:,} shared rows. On "
                 "other needles they may differ."
@@ -128,7 +139,6 @@ class Comparison:
         interval = f"95% interval {percent(gap.low, '+')} to {percent(gap.high, '+')}"
         basis = f"{interval}, on {self.overall.rows:,} shared rows"
         if not self.overall.is_clear:
-            pair = f"{self.name} and {self.baseline_name}"
             points = percent(gap.difference, "+")
             return f"No clear difference between {pair}: {points} points ({basis})."
         side = "better" if gap.difference > 0 else "worse"
@@ -142,16 +152,20 @@ class Comparison:
             if twin and twin.has_known_origin == entry.has_known_origin:
                 yield entry, twin
 
-    def _measured(self) -> tuple[KeyedRows, KeyedRows]:
+    def _keyed_rows(self) -> tuple[KeyedRows, KeyedRows]:
         if self.built_otherwise:
             return self.variant.by_place, self.baseline.by_place
         return self.variant.by_content, self.baseline.by_content
 
-    def _answered(self, variant: Variant) -> KeyedRows:
-        rows = [row for row in variant.rows if row.answered]
-        if self.built_otherwise:
-            return by_place(rows, variant.entries)
-        return by_content(rows)
+    def _difference(self, figure: Figure, baseline: Figure) -> Difference | None:
+        """None unless both sides have a score."""
+        if figure.score is None or baseline.score is None:
+            return None
+        gap = gap_between(figure, baseline)
+        if self.is_a_tie and len(figure.errors.clusters) < _FEWEST_CLUSTERS_FOR_A_TIE:
+            _, most = wilson(0, figure.rows)
+            gap = Gap(0.0, -most, most)
+        return Difference(figure.label, gap, figure.rows, figure.x)
 
 
 def _sources_differ(one: Entry, other: Entry) -> bool:

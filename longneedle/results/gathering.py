@@ -1,19 +1,19 @@
 """Several models' results, from whatever a user gives `report`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from longneedle.building.variants import with_variant
-from longneedle.core.errors import LongneedleError, unknown
+from longneedle.core.errors import LongneedleError, some, unknown
 from longneedle.core.rows import RowId
 from longneedle.results.datasets import open_dataset
 from longneedle.results.excerpts import excerpts_from
 from longneedle.results.joined_folders import JoinedFolders, add_to_its_model, find_run_folder
 from longneedle.results.loading import results_of_replies, results_of_run
-from longneedle.results.predictions import read_replies
+from longneedle.results.predictions import read_predictions
 from longneedle.results.run_folder import SharedRows
 from longneedle.results.scored_run import Models, ScoredRun
 from longneedle.store.reading import StoredDataset
@@ -40,7 +40,9 @@ class Gathered(NamedTuple):
         return self.model_of_path[path_name]
 
 
-def gather_results(given: Any, dataset: Any) -> Gathered:
+def gather_results(
+    given: Any, dataset: Any, configs: str | Sequence[str] | None = None
+) -> Gathered:
     """`given` is one, a list, or a dict by name, of results, run folders or prediction files."""
     if isinstance(given, str | os.PathLike | ScoredRun):
         given = [given]
@@ -57,7 +59,10 @@ def gather_results(given: Any, dataset: Any) -> Gathered:
     models: dict[str, ScoredRun] = {}
     model_of_path: dict[str, str] = {}
     shared_rows: SharedRows = {}
-    for name, item in _with_folders_joined(named):
+    items = _with_folders_joined(named)
+    paths = [item for _, item in items if not isinstance(item, ScoredRun | JoinedFolders)]
+    from_files = _read_predictions(paths, stored, configs)
+    for name, item in items:
         if isinstance(item, ScoredRun):
             run = item
             origin = str(len(models) + 1)
@@ -65,7 +70,7 @@ def gather_results(given: Any, dataset: Any) -> Gathered:
             run = _read_folders(item, stored, shared_rows)
             origin = item.name
         else:
-            run = _read_predictions(item, stored)
+            run = from_files[item]
             origin = Path(item).name
         name = name or run.model
         while name in models:
@@ -105,12 +110,36 @@ def _read_folders(
     return run
 
 
-def _read_predictions(path: str | os.PathLike[str], dataset: StoredDataset | None) -> ScoredRun:
-    if dataset is None:
-        raise LongneedleError(
-            f"{path} is not a run folder. For a file of predictions, add `dataset=`."
-        )
-    replies = read_replies(path)
-    configs = {RowId.parse(row_id).config for row_id in replies}
-    entries = dataset.select([name for name in dataset.manifest.configs if name in configs])
-    return results_of_replies(Path(path).stem, dataset, entries, replies)
+def _read_predictions(
+    paths: Sequence[Any], dataset: StoredDataset | None, configs: str | Sequence[str] | None
+) -> dict[Any, ScoredRun]:
+    """The results of each file. A file does not tell which rows were asked for, and `configs` does.
+
+    By default they are all the configs of each suite that the file has a row of, since a config
+    that a model failed on whole must not drop out of its score.
+    """
+    if configs and not paths:
+        raise LongneedleError("`configs=` is for files of predictions. A run knows its own.")
+    results: dict[Any, ScoredRun] = {}
+    for path in paths:
+        if dataset is None:
+            raise LongneedleError(
+                f"{path} is not a run folder. For a file of predictions, add `dataset=`."
+            )
+        read = read_predictions(path)
+        named = {RowId.parse(row_id).config for row_id in read.replies}
+        entries = dataset.select(configs or _of_the_same_suites(dataset, named))
+        lacking = [config for config in entries if config not in named]
+        if lacking and not configs:
+            read.notes.append(
+                f"There is no prediction for {some(lacking)}. If they were not asked for, name "
+                "the others with `configs=`."
+            )
+        results[path] = results_of_replies(Path(path).stem, dataset, entries, read)
+    return results
+
+
+def _of_the_same_suites(dataset: StoredDataset, configs: set[str]) -> list[str]:
+    entries = dataset.manifest.configs
+    suites = {entry.recipe.suite for name, entry in entries.items() if name in configs}
+    return [name for name, entry in entries.items() if entry.recipe.suite in suites]

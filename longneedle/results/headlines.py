@@ -1,56 +1,47 @@
 """Each suite's headline: the paper's own figure, and whether it compares with published ones."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
 
+from longneedle.authoring.paper import NO_PAPER
 from longneedle.authoring.suite import Suite
 from longneedle.building import comparability
 from longneedle.building.registry import SUITES, kilo_of
-from longneedle.core.groups import GROUP_COLUMNS, groups_of
-from longneedle.core.lengths import length_label
 from longneedle.core.reasons import Reason, in_order
 from longneedle.core.rows import ScoredRow
 from longneedle.results.conditions import Conditions, asking_reasons
-from longneedle.results.judging import strictly_scored
-from longneedle.scoring.aggregate import Figure, grouped, mean, measured_rows
+from longneedle.results.row_scores import strictly_scored
+from longneedle.scoring.aggregate import Figure, mean, points_by_length
 from longneedle.scoring.formula import Formula
 from longneedle.store.manifest import Entry
 
-_group_values = attrgetter(*GROUP_COLUMNS)
+
+class Part(NamedTuple):
+    """Some of the rows that a headline is of."""
+
+    length: int
+    task: str
+    language: str
+    own_columns: tuple[Any, ...]
+
+
+Scope = frozenset[Part]
 
 
 class Headline(NamedTuple):
-    label: str
-    figure: Figure | None  # None if no row was measured.
+    figure: Figure
+    strict: Figure  # The same figure, where only replies that commit to an answer count.
     reasons: list[Reason]
-    strict: Figure | None  # The same figure, where only replies that commit to an answer count.
 
     def as_dict(self) -> dict[str, Any]:
         return {
-            "label": self.label,
-            **_score_and_interval(self.figure),
-            "strict": _score_and_interval(self.strict),
+            **self.figure.as_dict(),
+            "strict": self.strict.as_dict(),
             "comparable": not self.reasons,
             "reasons": msgspec.to_builtins(self.reasons),
         }
-
-
-def _score_and_interval(figure: Figure | None) -> dict[str, float | None]:
-    if figure is None:
-        return dict.fromkeys(("score", "low", "high"))
-    return {"score": figure.score, "low": figure.low, "high": figure.high}
-
-
-def _formula(suite: Suite, rows: Sequence[ScoredRow]) -> Formula:
-    columns = (*GROUP_COLUMNS, *suite.paper.columns)
-    # Most rows are alike in these columns, so only one of each kind is read in full.
-    kinds = {(_group_values(row), *map(row.value, suite.paper.columns)): row for row in rows}
-    records = ({name: row.value(name) for name in columns} for row in kinds.values())
-    return suite.paper.formula(groups_of(records, suite.paper.columns))
 
 
 def headline_figure(name: str, rows: Sequence[ScoredRow]) -> Figure:
@@ -58,22 +49,24 @@ def headline_figure(name: str, rows: Sequence[ScoredRow]) -> Figure:
     suite = SUITES.find(name)
     if suite is None:
         return mean("mean", rows)
-    if not suite.has_formula:
-        return suite.summary_of(rows).figures[0]
-    return _formula(suite, rows).figure(rows)
+    return suite.headline(rows)
 
 
 def figures_by_length(name: str, rows: Sequence[ScoredRow]) -> list[Figure]:
-    """The headline's formula at each length, over the tasks that the headline counts."""
     suite = SUITES.find(name)
-    if suite and suite.has_formula:
-        tasks = {group.task for group in _formula(suite, rows).groups}
-        rows = [row for row in rows if row.task in tasks]
-    figures = []
-    for length, at_length in grouped(rows, lambda row: row.target_tokens).items():
-        label = length_label(length, kilo_of(name))
-        figures.append(replace(headline_figure(name, at_length), label=label, x=length))
-    return figures
+    if suite is None:
+        return points_by_length(rows, kilo_of(name))
+    return suite.by_length(rows)
+
+
+def headline_scope(name: str, rows: Sequence[ScoredRow]) -> Scope:
+    """What the headline is of. Two models have the same overall figure only if this is equal."""
+    suite = SUITES.find(name)
+    paper = suite.paper if suite else NO_PAPER
+    return frozenset(
+        Part(group.length, group.task, group.language, tuple(group.own.values()))
+        for group in paper.formula_of(rows).groups
+    )
 
 
 def headline_of(
@@ -82,20 +75,15 @@ def headline_of(
     entries: Mapping[str, Entry],
     conditions: Conditions | None,
 ) -> Headline:
-    """The headline over those of a suite's `rows` that were measured."""
-    measured = measured_rows(rows)
-    figure = None
-    if measured:
-        figure = headline_figure(name, measured)
+    figure = headline_figure(name, rows)
     strict = figure
-    if any("does_not_commit" in row.flags for row in measured):
-        strict = headline_figure(name, list(map(strictly_scored, measured)))
+    if any("does_not_commit" in row.flags for row in rows):
+        strict = headline_figure(name, list(map(strictly_scored, rows)))
     suite = SUITES.find(name)
     if suite is None:
-        return Headline("mean", figure, [Reason("formula", f"{name} is not installed")], strict)
-    formula = _formula(suite, measured or rows)
-    reasons = in_order(_reasons(suite, formula, rows, entries, conditions))
-    return Headline((figure or formula).label, figure, reasons, strict)
+        return Headline(figure, strict, [Reason("formula", f"{name} is not installed")])
+    reasons = _reasons(suite, suite.paper.formula_of(rows), rows, entries, conditions)
+    return Headline(figure, strict, in_order(reasons))
 
 
 def _reasons(

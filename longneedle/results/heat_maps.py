@@ -9,7 +9,7 @@ from longneedle.core.lengths import length_label
 from longneedle.core.names import natural_order
 from longneedle.core.rows import ScoredRow
 from longneedle.results.verdict import SuiteVerdict
-from longneedle.scoring.aggregate import enough_answered, grouped
+from longneedle.scoring.aggregate import Figure, grouped, mean
 
 _LEAST_STEP_OF_A_GRID = 0.04  # Depths that lie closer than this were drawn at random.
 
@@ -19,22 +19,8 @@ class Tick(NamedTuple):
     label: str
 
 
-class HeatCell(NamedTuple):
-    score: float | None  # None where too few rows were answered.
-    answered: int
-    asked: int
-
-    @property
-    def points(self) -> int:
-        """The score as a whole number, which is 100 only if every row is right."""
-        assert self.score is not None
-        if self.score < 1:
-            return min(round(100 * self.score), 99)
-        return 100
-
-
-# For each model, the cell at each line and length.
-Cells = dict[str, dict[tuple[Any, int], HeatCell]]
+# For each model, the figure at each line and length.
+Cells = dict[str, dict[tuple[Any, int], Figure]]
 
 
 class HeatMap(NamedTuple):
@@ -103,15 +89,15 @@ def _cells(rows: Mapping[str, Sequence[ScoredRow]], line_of: Callable[[ScoredRow
     cells = {}
     for name, own_rows in rows.items():
         by_place = grouped(own_rows, lambda row: (line_of(row), row.target_tokens or 0))
-        cells[name] = {place: _cell(at_place) for place, at_place in by_place.items()}
+        cells[name] = {place: mean("", at_place) for place, at_place in by_place.items()}
     return cells
 
 
-def _cell(rows: Sequence[ScoredRow]) -> HeatCell:
-    scores = [row.score for row in rows if row.answered]
-    if not enough_answered(len(scores), len(rows)):
-        return HeatCell(None, len(scores), len(rows))
-    return HeatCell(sum(scores) / len(scores), len(scores), len(rows))
+def whole_points(score: float) -> int:
+    """A cell's score as a whole number, which is 100 only if every row is right."""
+    if score < 1:
+        return min(round(100 * score), 99)
+    return 100
 
 
 def _lines(cells: Cells) -> list[Any]:

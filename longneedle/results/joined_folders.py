@@ -74,13 +74,16 @@ class JoinedFolders:
         return list(rows.values())
 
     def replies(self) -> dict[str, Reply]:
+        return {row_id: reply for row_id, (reply, _) in self.replies_with_folders().items()}
+
+    def replies_with_folders(self) -> dict[str, tuple[Reply, RunFolder]]:
         """A final reply stands over another folder's failure."""
-        replies: dict[str, Reply] = {}
+        found: dict[str, tuple[Reply, RunFolder]] = {}
         for folder in self.folders:
             for reply in folder.replies().values():
-                if reply.id not in replies or not replies[reply.id].is_final:
-                    replies[reply.id] = reply
-        return replies
+                if reply.id not in found or not found[reply.id][0].is_final:
+                    found[reply.id] = (reply, folder)
+        return found
 
     def each_reply(self) -> Iterator[Reply]:
         if len(self.folders) == 1:  # One folder is read line by line, which takes less memory.

@@ -3,45 +3,50 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from types import MappingProxyType
 from typing import TypeVar
+
+import msgspec
 
 from longneedle.core.errors import LongneedleError, some
 from longneedle.core.rows import BriefRow, RowId, ScoredRow
 from longneedle.models.asking import Asking
-from longneedle.models.base import Reply
+from longneedle.models.base import Reply, missing_reply
 from longneedle.render.drawn_rows import as_text_row
 from longneedle.results.conditions import Conditions
 from longneedle.results.excerpts import Excerpt, excerpts_from
 from longneedle.results.joined_folders import JoinedFolders
-from longneedle.results.judging import Judgement, judge, scored_row
 from longneedle.results.needle_pages import NeedlePage, pages_from
+from longneedle.results.predictions import ReadPredictions
 from longneedle.results.results import Results
-from longneedle.results.run_folder import RunFolder, SharedRows
+from longneedle.results.row_scores import score_row
+from longneedle.results.run_folder import RunFolder, SharedRows, rebuilt_configs
+from longneedle.results.stored_scores import StoredScores
 from longneedle.results.usage import usage_of
 from longneedle.store.manifest import Entry
 from longneedle.store.reading import StoredDataset
 
 _OfARow = TypeVar("_OfARow", Excerpt, NeedlePage)
-_NO_JUDGEMENTS: Mapping[str, Judgement] = MappingProxyType({})
 
 
 def results_of_run(
-    folder: RunFolder | JoinedFolders,
+    folders: JoinedFolders,
     configs: Sequence[str] | None = None,
     *,
     excluded: Collection[str] = (),
-    judgements: Mapping[str, Judgement] = _NO_JUDGEMENTS,
     shared_rows: SharedRows | None = None,
+    dataset: StoredDataset | None = None,
 ) -> Results:
     """Score the rows that a run chose, of all its configs or of `configs`.
 
-    `judgements` are those that the run has just made, by id, so that no reply is scored twice.
+    With a `dataset`, each row is scored by the metric and options that it has there now.
     """
-    record = folder.record()
+    record = folders.record()
     entries = {name: record.configs[name] for name in configs or record.configs}
-    rows = [row for row in folder.rows(shared_rows) if row.config in entries]
-    replies = folder.replies()
+    rows = [row for row in folders.rows(shared_rows) if row.config in entries]
+    if dataset:
+        rows = _with_metrics_of(dataset, entries, rows)
+    found = folders.replies_with_folders()
+    replies = {row_id: reply for row_id, (reply, _) in found.items()}
     remarks = record.remarks()
     built = sum(entry.rows for entry in entries.values())
     if len(rows) < built and not record.is_probe:
@@ -50,15 +55,14 @@ def results_of_run(
         remarks.append("The run sent text only.")
         rows = list(map(as_text_row, rows))
     rows = _without_excluded(rows, excluded, remarks)
-    remarks += _advice(rows, replies)
     return Results(
         model=record.model_name,
-        rows=_scored_rows(rows, replies, judgements),
+        rows=_scored_in_folders(rows, found),
         entries=entries,
-        remarks=remarks,
-        replies=folder.each_reply,
-        excerpts=lambda wanted: _among(folder.excerpts(), wanted),
-        needle_pages=folder.needle_pages,
+        remarks=remarks + _advice(rows, replies),
+        replies=folders.each_reply,
+        excerpts=lambda wanted: _among(folders.excerpts(), wanted),
+        needle_pages=folders.needle_pages,
         probe=record.findings,
         conditions=Conditions.of_run(record),
         usage=usage_of(rows, replies, record.asking),
@@ -71,24 +75,26 @@ def results_of_replies(
     model: str,
     dataset: StoredDataset,
     entries: Mapping[str, Entry],
-    replies: Mapping[str, Reply],
+    predictions: ReadPredictions,
     excluded: Collection[str] = (),
 ) -> Results:
     """Score every row of the configs `entries`. A row with no reply is `missing`."""
+    replies = predictions.replies
     rows = [row for name in entries for row in dataset.brief_rows(name)]
     other_configs = dataset.manifest.configs.keys() - entries.keys()
     _check_known("predictions", replies, rows, other_configs)
     _check_known("excluded ids", excluded, rows, other_configs)
-    remarks = []
+    remarks = list(predictions.notes)
     unused = len(replies.keys() - {row.id for row in rows})
     if unused:
         remarks.append(f"{unused:,} predictions are for other configs, and unused.")
     rows = _without_excluded(rows, excluded, remarks)
+    scores = StoredScores()
     return Results(
         model=model,
-        rows=_scored_rows(rows, replies, _NO_JUDGEMENTS),
+        rows=[score_row(row, replies.get(row.id) or missing_reply(row.id), scores) for row in rows],
         entries=entries,
-        remarks=remarks,
+        remarks=remarks + _advice(rows, replies),
         replies=replies.values,
         excerpts=partial(excerpts_from, dataset),
         needle_pages=partial(pages_from, dataset),
@@ -141,16 +147,34 @@ def _without_excluded(
     return kept
 
 
-def _scored_rows(
-    rows: Sequence[BriefRow],
-    replies: Mapping[str, Reply],
-    judgements: Mapping[str, Judgement],
-) -> list[ScoredRow]:
-    scored = []
+def _with_metrics_of(
+    dataset: StoredDataset, entries: Mapping[str, Entry], rows: Sequence[BriefRow]
+) -> list[BriefRow]:
+    rebuilt = rebuilt_configs(entries, dataset.manifest.configs)
+    current = {row.id: row for config in rebuilt for row in dataset.brief_rows(config)}
+    updated = []
     for row in rows:
-        reply = replies.get(row.id) or Reply(row.id, "", "missing")
-        judgement = judgements.get(row.id) or judge(row, reply)
-        scored.append(scored_row(row, reply, judgement))
+        if row.id in current:
+            now = current[row.id]
+            row = msgspec.structs.replace(row, metric=now.metric, metric_kwargs=now.metric_kwargs)
+        updated.append(row)
+    return updated
+
+
+def _scored_in_folders(
+    rows: Sequence[BriefRow], found: Mapping[str, tuple[Reply, RunFolder]]
+) -> list[ScoredRow]:
+    """A score is read from the folder that holds its reply, and a new one is kept there."""
+    folders = {folder for _, folder in found.values()}
+    scores = {None: StoredScores()} | {folder: folder.scores() for folder in folders}
+    scored = []
+    try:
+        for row in rows:
+            reply, folder = found.get(row.id) or (missing_reply(row.id), None)
+            scored.append(score_row(row, reply, scores[folder]))
+    finally:
+        for each in scores.values():
+            each.save()
     return scored
 
 

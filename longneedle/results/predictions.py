@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from longneedle.core.errors import LongneedleError, some
 from longneedle.core.rows import Status
@@ -23,7 +23,7 @@ from longneedle.sources.text_files import read_text
 
 Predictions = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 _COLUMNS = {"id": ("custom_id",), "prediction": ("predictions", "predicted_answer")}
-# pandas, R and databases write these in a cell that has no value. "None" may be a model's reply.
+# pandas, R and databases write these in a cell that has no value. As a prediction, they are text.
 _NULL_CELLS = ("", "NaN", "nan", "NA", "<NA>", "#N/A", "NULL", "null", "\\N")
 _STATUSES = get_args(Status)
 _IN_THOUSANDS = re.compile(r"\d{1,3}(?:[,.'\s]\d{3})+")
@@ -35,8 +35,12 @@ _ERROR_STATUS = re.compile(
 )
 
 
-def read_replies(predictions: Predictions) -> dict[str, Reply]:
-    """The reply for each id."""
+class ReadPredictions(NamedTuple):
+    replies: dict[str, Reply]  # By id.
+    notes: list[str]
+
+
+def read_predictions(predictions: Predictions) -> ReadPredictions:
     if isinstance(predictions, str | os.PathLike):
         where = os.fspath(predictions)
         files = {str(path): _records_in_file(path) for path in find_files(where, RECORD_SUFFIXES)}
@@ -55,7 +59,10 @@ def read_replies(predictions: Predictions) -> dict[str, Reply]:
     repeated = [row_id for row_id, count in counts.items() if count > 1]
     if repeated:
         raise LongneedleError(f"{where}: repeated ids: {some(repeated)}. Keep one reply for each.")
-    return {reply.id: reply for reply in [*replies, *final]}
+    notes = []
+    if any("score" in record for records in files.values() for record in records):
+        notes.append("The predictions' `score` column is ignored: each row's own metric scores it.")
+    return ReadPredictions({reply.id: reply for reply in [*replies, *final]}, notes)
 
 
 def _records_in_file(path: Path) -> list[Any]:
@@ -67,12 +74,10 @@ def _records_in_file(path: Path) -> list[Any]:
 
 def _with_nulls(cells: dict[str, str]) -> dict[str, str | None]:
     """An empty cell may be an empty reply too. It counts as one only where its status says so."""
-    record: dict[str, str | None] = dict(cells)
-    for name, cell in cells.items():
-        if cell.strip() in _NULL_CELLS:
-            record[name] = None
-    if cells.get("status") == "ok" and cells.get("prediction") == "":
-        record["prediction"] = ""
+    record = {name: None if cell.strip() in _NULL_CELLS else cell for name, cell in cells.items()}
+    prediction = cells.get("prediction")
+    if prediction or (prediction == "" and cells.get("status") == "ok"):
+        record["prediction"] = prediction
     return record
 
 
@@ -109,6 +114,8 @@ def _reply(record: Any, where: str) -> Reply:
         known["status"] = status
     if isinstance(record.get("reasoning"), str):
         known["reasoning"] = record["reasoning"]
+    if record.get("prompt_cut") is True:
+        known["prompt_cut"] = True
     if text is None and known.get("status", "ok") == "ok":
         known["status"] = "missing"
     return Reply(row_id, text or "", **known)

@@ -8,14 +8,14 @@ from longneedle.building.variants import settings_of, with_variant
 from longneedle.core.columns import Record
 from longneedle.core.rows import ScoredRow
 from longneedle.core.sweeps import value_label
-from longneedle.models.base import Reply
+from longneedle.models.base import Reply, missing_reply
 from longneedle.results.comparisons import Comparison, within_a_sweep
-from longneedle.results.judging import strictly_scored
+from longneedle.results.row_scores import strictly_scored
 from longneedle.results.scored_run import ScoredRun
 from longneedle.results.variant import Variant, lead_of
 from longneedle.results.verdict import verdict_of
 from longneedle.results.verdict_views import verdict_html, verdict_lines
-from longneedle.scoring.aggregate import measured_dicts
+from longneedle.scoring.aggregate import as_dicts
 
 _PLAIN_MEAN = "the plain mean of all rows; to quote a benchmark, use its headline under `suites`"
 _ROW_COLUMNS = (
@@ -64,7 +64,7 @@ class Results(ScoredRun):
             "low": self.plain_mean.low,
             "high": self.plain_mean.high,
             "rows": self.plain_mean.rows,
-            "answered": sum(row.answered for row in self.rows),
+            "answered": self.plain_mean.answered,
             "missing": statuses["missing"],
             "statuses": dict(statuses),
             "flags": dict(all_flags),
@@ -132,12 +132,12 @@ class Results(ScoredRun):
 def _variant_record(variant: Variant) -> dict[str, Any]:
     headline = variant.headline.as_dict()
     headline["label"] = with_variant(headline["label"], variant.values)
-    by_length = measured_dicts(variant.by_length)
+    by_length = as_dicts(variant.by_length)
     return {"headline": headline, **variant.summary.as_dict(), "by_length": by_length}
 
 
 def _difference_record(comparison: Comparison | None) -> dict[str, Any] | None:
-    if comparison is None:
+    if comparison is None or comparison.overall is None:
         return None
     return {"against": comparison.baseline_name, **comparison.overall.as_dict()}
 
@@ -150,7 +150,7 @@ def _as_cell(value: Any) -> Any:
 
 
 def _frame_line(row: ScoredRow, reply: Reply | None) -> Record:
-    reply = reply or Reply(row.id, "", "missing")
+    reply = reply or missing_reply(row.id)
     line = {name: getattr(row, name) for name in _ROW_COLUMNS}
     line["reply"] = reply.prediction
     line["strict_score"] = strictly_scored(row).score

@@ -1,10 +1,12 @@
 """Who is compared with whom on a suite: each model with the baseline, or else with the best."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from longneedle.building.variants import holds, with_variant
 from longneedle.results.comparisons import Comparison
+from longneedle.results.headlines import Scope
 from longneedle.results.scored_run import Models
 from longneedle.results.variant import Variant
 from longneedle.scoring.aggregate import grouped
@@ -23,7 +25,7 @@ class Entrant(NamedTuple):
     @property
     def can_be_compared(self) -> bool:
         """A probe stopped by looking at its scores, so no interval of its rows is valid."""
-        return self.variant.probe is None and bool(self.variant.measured)
+        return self.variant.probe is None
 
     def against(self, baseline: "Entrant") -> Comparison:
         return Comparison(self.name, self.variant, baseline.name, baseline.variant)
@@ -38,36 +40,48 @@ def entrants_of(models: Models, suite: str) -> list[Entrant]:
 
 
 def best_first(entrants: Sequence[Entrant]) -> list[Entrant]:
-    """They are ranked on the rows that all of them answered or, if there are none, on their own."""
+    """Those with a score lead, and of them those whose headline covers most.
+
+    Entrants with the same headline are ranked on the rows that all of them were asked or, if there
+    are none, on their own.
+    """
     compared = [entrant for entrant in entrants if entrant.can_be_compared]
     others = [entrant for entrant in entrants if not entrant.can_be_compared]
     if len(compared) < 2:
         return compared + others
-    shared_keys = set(compared[0].variant.by_content)
-    for entrant in compared[1:]:
-        shared_keys &= entrant.variant.by_content.keys()
-    compared.sort(key=lambda entrant: _score_on(entrant.variant, shared_keys), reverse=True)
-    return compared + others
+    shared_keys: dict[Scope, set[int]] = {}
+    for entrant in compared:
+        keys = entrant.variant.by_content.keys()
+        shared_keys.setdefault(entrant.variant.scope, set(keys)).intersection_update(keys)
+
+    def merit(entrant: Entrant) -> tuple[bool, int, int, float]:
+        variant = entrant.variant
+        has_a_score = variant.headline.figure.score is not None
+        total_length = sum(part.length for part in variant.scope)
+        score = _score_on(variant, shared_keys[variant.scope])
+        return has_a_score, total_length, len(variant.scope), score
+
+    return sorted(compared, key=merit, reverse=True) + others
 
 
 def _score_on(variant: Variant, keys: set[int]) -> float:
     shared_rows = [row for key, row in variant.by_content.items() if key in keys]
-    return variant.headline_on(shared_rows or variant.measured).score
+    return variant.headline_on(shared_rows or variant.rows).worst
 
 
 def rival_of(entrant: Entrant, ranking: Sequence[Entrant], baseline: str | None) -> Entrant | None:
-    """`ranking` has the best first. The baseline itself, and the best, have no rival."""
+    """`ranking` has the best first. The baseline itself, and the best, have no rival.
+
+    Of those ahead, the rival is the first with the same headline, or else the first of all.
+    """
     if not entrant.can_be_compared:
         return None
     candidates = _candidates(entrant, ranking, baseline)
-    for other in ranking:
-        if other not in candidates or not other.can_be_compared:
-            continue
-        if other == entrant:
-            return None
-        if entrant.against(other).shares_rows:
-            return other
-    return None
+    ranked = [other for other in ranking if other in candidates and other.can_be_compared]
+    ahead = takewhile(lambda other: other != entrant, ranked)
+    sharing = [other for other in ahead if entrant.against(other).shares_rows]
+    alike = [other for other in sharing if other.variant.scope == entrant.variant.scope]
+    return next(iter(alike or sharing), None)
 
 
 def _candidates(

@@ -16,11 +16,16 @@ from longneedle.core.rows import BriefRow
 from longneedle.models.base import Reply
 from longneedle.render.style import DrawingSettings
 from longneedle.results.excerpts import Excerpt, excerpt_of
-from longneedle.results.judging import is_answer
 from longneedle.results.needle_pages import NeedlePage
-from longneedle.results.older_runs import OLDER_FORMATS, upgraded_record, upgraded_reply
-from longneedle.results.older_truncation import with_cuts_marked
+from longneedle.results.older_runs import (
+    OLDER_FORMATS,
+    format_of,
+    upgraded_record,
+    upgraded_replies,
+)
+from longneedle.results.row_scores import is_answer
 from longneedle.results.run_record import RunRecord
+from longneedle.results.stored_scores import StoredScores
 from longneedle.sources.json_values import checked, read_json
 from longneedle.store.location import WORK_FOLDER, Location
 from longneedle.store.manifest import Entry
@@ -29,6 +34,7 @@ from longneedle.store.reading import StoredDataset
 RUN = "run.json"
 ROWS = "rows.jsonl"
 REPLIES = "replies.jsonl"
+SCORES = "scores.jsonl"
 EXCERPTS = "excerpts.jsonl"
 PAGES = "pages"
 NEW_FOLDER = "Give `out=` a new folder."
@@ -54,9 +60,12 @@ class RunFolder:
     def exists(self) -> bool:
         return os.path.isfile(self.path / RUN)
 
+    def has_older_format(self) -> bool:
+        return self.exists() and format_of(self._stored_record()) in OLDER_FORMATS
+
     def record(self) -> RunRecord:
         stored = self._stored_record()
-        if _is_older(stored):
+        if format_of(stored) in OLDER_FORMATS:
             stored = upgraded_record(stored)
         return checked(stored, RunRecord, self.path / RUN)
 
@@ -74,17 +83,24 @@ class RunFolder:
         return list(rows.values())
 
     def each_reply(self) -> Iterator[Reply]:
-        replies = (self._decode(REPLIES, line, Reply) for line in self._lines(REPLIES))
-        if self.exists() and _is_older(self._stored_record()):
-            return map(upgraded_reply, replies)
-        return replies
+        """The replies one at a time, which takes less memory. An id's last one stands."""
+        if self.has_older_format():
+            return iter(self.replies().values())
+        return self._stored_replies()
 
     def replies(self) -> dict[str, Reply]:
         """The last reply for each id."""
-        replies = {reply.id: reply for reply in self.each_reply()}
-        if replies and _is_older(self._stored_record()) and self.record().is_of_endpoint:
-            return with_cuts_marked(self.rows(), replies)
-        return replies
+        replies = {reply.id: reply for reply in self._stored_replies()}
+        if not self.has_older_format():
+            return replies
+        version = format_of(self._stored_record())
+        return upgraded_replies(version, self.record(), self.rows(), replies)
+
+    def scores(self) -> StoredScores:
+        """Only a run upgrades a folder, so the scores of an older one are not kept."""
+        if self.has_older_format():
+            return StoredScores()
+        return StoredScores(self.path / SCORES)
 
     def excerpts(self) -> Iterator[Excerpt]:
         return (self._decode(EXCERPTS, line, Excerpt) for line in self._lines(EXCERPTS))
@@ -153,6 +169,9 @@ class RunFolder:
     def _stored_record(self) -> Record:
         return read_json(self.path / RUN, Record)
 
+    def _stored_replies(self) -> Iterator[Reply]:
+        return (self._decode(REPLIES, line, Reply) for line in self._lines(REPLIES))
+
     def _lines(self, name: str) -> Iterator[bytes]:
         path = self.path / name
         if not path.exists():
@@ -181,10 +200,6 @@ def rebuilt_configs(old: Mapping[str, Entry], new: Mapping[str, Entry]) -> list[
     return [
         name for name in new if name in old and old[name].content_hash != new[name].content_hash
     ]
-
-
-def _is_older(stored_record: Record) -> bool:
-    return stored_record.get("format_version", 2) in OLDER_FORMATS
 
 
 def _is_drawn_otherwise(old: Entry, new: Entry) -> bool:

@@ -13,7 +13,7 @@ from longneedle.store.manifest import Entry
 
 
 class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
-    format_version: Literal[3] = 3
+    format_version: Literal[4] = 4
     request: dict[str, Any]  # The model's identity and the options of asking, as one JSON object.
     configs: dict[str, Entry]
     notes: list[str] = []

@@ -8,7 +8,7 @@ from longneedle.core.errors import LongneedleError, some
 from longneedle.results.datasets import open_dataset
 from longneedle.results.joined_folders import JoinedFolders, find_run_folder
 from longneedle.results.loading import results_of_replies, results_of_run
-from longneedle.results.predictions import Predictions, read_ids, read_replies
+from longneedle.results.predictions import Predictions, read_ids, read_predictions
 from longneedle.results.results import Results
 from longneedle.results.usage import Prices, price_of
 
@@ -29,7 +29,7 @@ def score(
         dataset: A folder, a URL, a Hub id or a `datasets.Dataset`.
         config: The configs to score: a name, a glob or a list of them.
         predictions: A JSONL, JSON, CSV, xlsx or Parquet file, a run folder, a dict from id to
-            reply, or records of `id` and `prediction`. A null prediction is not measured. A list
+            reply, or records of `id` and `prediction`. A null prediction is unanswered. A list
             of one model's run folders counts as one run.
         exclude: Ids to leave out, as a list or as a file with one on each line.
         price: Of a million prompt, reply and cached tokens. The default is the run's own.
@@ -56,15 +56,15 @@ def score_as_results(
     entries = stored.select(configs)
     folders = _run_folders(predictions)
     if folders is None:
-        replies = read_replies(cast(Predictions, predictions))
-        return results_of_replies("", stored, entries, replies, excluded)
+        read = read_predictions(cast(Predictions, predictions))
+        return results_of_replies("", stored, entries, read, excluded)
     run_configs = folders.record().configs
     not_run = [name for name in entries if name not in run_configs]
     if not_run:
         paths = some([str(folder.path) for folder in folders.folders])
         raise LongneedleError(f"{paths} was not run on these rows of {some(not_run)}.")
     folders.check_same_rows(stored, entries)
-    return results_of_run(folders, list(entries), excluded=excluded)
+    return results_of_run(folders, list(entries), excluded=excluded, dataset=stored)
 
 
 def _run_folders(given: Predictions | RunFolders) -> JoinedFolders | None:

@@ -14,12 +14,10 @@ from longneedle.core.rows import ScoredRow
 from longneedle.models.base import Reply
 from longneedle.results.conditions import Conditions
 from longneedle.results.excerpts import Excerpt
-from longneedle.results.fair_sample import unfair_sample_notes
 from longneedle.results.findings import AnyFindings
 from longneedle.results.needle_pages import NeedlePage
 from longneedle.results.setting_curves import SettingCurve, setting_curves
-from longneedle.results.summaries import counting_all
-from longneedle.results.unanswered import unanswered_notes
+from longneedle.results.unanswered import has_a_score, rows_by_place, unanswered_notes
 from longneedle.results.usage import Price, Usage
 from longneedle.results.variant import Variant, variants_of
 from longneedle.scoring.aggregate import Figure, grouped, mean
@@ -63,13 +61,17 @@ class ScoredRun:
 
     @cached_property
     def plain_mean(self) -> Figure:
-        """The mean of all rows, in which an unanswered row keeps its score, most often 0."""
-        return mean("all rows", counting_all(self.rows))
+        """The mean of all rows, of whatever suite."""
+        return mean("all rows", self.rows)
 
     @cached_property
     def config_means(self) -> list[Figure]:
         """The plain mean of each config."""
-        return [mean(name, counting_all(rows)) for name, rows in self._rows_by_config().items()]
+        return [mean(name, rows) for name, rows in self._rows_by_config().items()]
+
+    def measured_nothing(self) -> bool:
+        """Whether no config has a score at any length."""
+        return not any(map(has_a_score, rows_by_place(self.rows).values()))
 
     def statuses(self) -> Counter[str]:
         return Counter(row.status for row in self.rows)
@@ -83,8 +85,6 @@ class ScoredRun:
 
     def notes(self) -> list[str]:
         notes = [*self.remarks, *unanswered_notes(self.rows, self.timed_out)]
-        if self.probe is None:
-            notes += unfair_sample_notes(self.rows)
         running_on = sum("invents_a_question" in row.flags for row in self.rows)
         if running_on:
             notes.append(

@@ -68,11 +68,9 @@ def _swept_curves(variants: Sequence[Variant]) -> Iterator[SettingCurve]:
 def _page_curves(variants: Sequence[Variant]) -> Iterator[SettingCurve]:
     drawn = [variant for variant in variants if any(map(is_drawn, variant.rows))]
     for family in _families(drawn, _PAGE_MEASURES):
-        # A length that the model refused is left out, or it would leave no point measured.
-        rows = [row for variant in family.variants for row in variant.measured or variant.rows]
-        rows = list(filter(is_drawn, rows))
+        rows = [row for variant in family.variants for row in variant.rows if is_drawn(row)]
         text = text_beside(family.values, variants)
-        as_text = mean("text", text.measured) if text and text.measured else None
+        as_text = mean("text", text.rows) if text else None
         for axis, measure in _PAGE_MEASURES.items():
             curve = Curve(_title(axis, family), points_by(rows, measure), log_axis=False)
             yield SettingCurve(curve, as_text)
@@ -94,10 +92,7 @@ def _point(variant: Variant, axis: str, are_numbers: bool) -> Figure:
     """The variant's headline. Values that are not numbers have no `x`, only their order."""
     value = variant.values[axis]
     label = form_label(value) if axis == IMAGES else value_label(value)
-    figure = variant.headline.figure
-    if figure is None:
-        figure = replace(mean(label, variant.rows), measured=False)
-    return replace(figure, label=label, x=value if are_numbers else None)
+    return replace(variant.headline.figure, label=label, x=value if are_numbers else None)
 
 
 def _title(axis: str, family: _Family) -> str:

@@ -1,9 +1,7 @@
 """A suite's own figures and curves over a model's rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-
-import msgspec
 
 from longneedle.authoring.suite import plain_summary
 from longneedle.building.registry import SUITES
@@ -11,42 +9,26 @@ from longneedle.core.errors import some
 from longneedle.core.rows import ScoredRow
 from longneedle.render.drawn_rows import is_drawn
 from longneedle.results.findings import AnyFindings, ComparisonFindings
-from longneedle.scoring.aggregate import LengthRange, Summary, measured_rows
+from longneedle.results.headlines import figures_by_length, headline_figure
+from longneedle.scoring.aggregate import Curve, LengthRange, Summary
 
 
-def counting_all(rows: Iterable[ScoredRow]) -> list[ScoredRow]:
-    """The rows as a plain mean takes them: each counts, whether or not it was answered."""
-    return [row if row.answered else msgspec.structs.replace(row, answered=True) for row in rows]
-
-
-def suite_summary(suite: str, rows: Sequence[ScoredRow]) -> Summary:
-    """`figures` count every row. `measured_figures` and the curves count only answered ones."""
-    summary = _own_summary(suite, rows)
-    summary.measured_figures = summary.figures
-    if not all(row.answered for row in rows):
-        summary.figures = _own_summary(suite, counting_all(rows)).figures
-        summary.measured_figures = []
-        measured = measured_rows(rows)
-        if measured:
-            summary.measured_figures = _own_summary(suite, measured).figures
-    if len(set(map(is_drawn, rows))) > 1:
-        summary.notes.append("These figures mix text rows and drawn rows.")
-    return summary
-
-
-def _own_summary(name: str, rows: Sequence[ScoredRow]) -> Summary:
+def suite_summary(name: str, rows: Sequence[ScoredRow]) -> Summary:
     suite = SUITES.find(name)
     if suite:
-        return suite.summary_of(rows)
-    summary = plain_summary(rows)
-    summary.notes.append(f"{name} is not installed, so its own figures are missing.")
+        summary = suite.summary_of(rows)
+    else:
+        summary = plain_summary(headline_figure(name, rows), figures_by_length(name, rows))
+        summary.notes.append(f"{name} is not installed, so its own figures are missing.")
+    if len(set(map(is_drawn, rows))) > 1:
+        summary.notes.append("These figures mix text rows and drawn rows.")
     return summary
 
 
 def probe_summary(summary: Summary, found: AnyFindings) -> Summary:
     """A probe stops by looking at its rows, so only its own findings are valid as a verdict."""
     if isinstance(found, ComparisonFindings):
-        plain = [replace(curve, threshold=None, effective_length=None) for curve in summary.curves]
+        plain = [Curve(curve.title, curve.points, curve.log_axis) for curve in summary.curves]
         return replace(
             summary,
             effective_length=None,
@@ -56,7 +38,7 @@ def probe_summary(summary: Summary, found: AnyFindings) -> Summary:
         )
     # The plot marks the length that is shown to pass, as the text does, and not the likeliest.
     curves = [
-        replace(curve, threshold=found.threshold, effective_length=found.low or None)
+        replace(curve, threshold=found.threshold, effective_length=found.low or None, outcomes={})
         for curve in summary.curves[:1]
     ]
     note = (

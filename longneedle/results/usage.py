@@ -78,7 +78,7 @@ def usage_of(rows: Iterable[BriefRow], replies: Mapping[str, Reply], asking: Ask
     seconds = 0.0
     for row in rows:
         reply = replies.get(row.id)
-        if reply is None or reply.status not in ("ok", "cut_off", "filtered"):
+        if reply is None or not (reply.status in ("ok", "cut_off", "filtered") or reply.reply_cut):
             continue
         counted = reply.prompt_tokens or asking.prompt_tokens(row) or 0
         cached = reply.cached_tokens or 0

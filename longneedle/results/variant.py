@@ -10,10 +10,17 @@ from longneedle.core.rows import ScoredRow
 from longneedle.core.sweeps import IMAGES
 from longneedle.results.conditions import Conditions
 from longneedle.results.findings import AnyFindings
-from longneedle.results.headlines import Headline, figures_by_length, headline_figure, headline_of
+from longneedle.results.headlines import (
+    Headline,
+    Scope,
+    figures_by_length,
+    headline_figure,
+    headline_of,
+    headline_scope,
+)
 from longneedle.results.pairing import KeyedRows, by_content, by_place
 from longneedle.results.summaries import probe_summary, suite_summary
-from longneedle.scoring.aggregate import Figure, Summary, measured_rows
+from longneedle.scoring.aggregate import Figure, Summary
 from longneedle.store.manifest import Entry
 
 _SHARE_THAT_IS_NAMED = 0.1  # A verdict names a flag that touches more of the rows than this.
@@ -66,20 +73,20 @@ class Variant:
         return figures_by_length(self.suite, self.rows)
 
     @cached_property
-    def measured(self) -> list[ScoredRow]:
-        return measured_rows(self.rows)
+    def scope(self) -> Scope:
+        return headline_scope(self.suite, self.rows)
 
     @cached_property
     def by_content(self) -> KeyedRows:
-        return by_content(self.measured)
+        return by_content(self.rows)
 
     @cached_property
     def by_place(self) -> KeyedRows:
-        return by_place(self.measured, self.entries)
+        return by_place(self.rows, self.entries)
 
     def headline_on(self, rows: Sequence[ScoredRow]) -> Figure:
-        """The headline over some of the measured rows, such as those shared with another model."""
-        if len(rows) == len(self.measured) and self.headline.figure:
+        """The headline over some of the rows, such as those that another model was asked too."""
+        if len(rows) == len(self.rows):
             return self.headline.figure
         return headline_figure(self.suite, rows)
 

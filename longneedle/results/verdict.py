@@ -9,7 +9,7 @@ from longneedle.results.findings import AnyFindings, ComparisonFindings
 from longneedle.results.rivals import Entrant, best_first, entrants_of, rival_of
 from longneedle.results.scored_run import Models
 from longneedle.results.setting_curves import PAGE_CURVE_TITLES, SettingCurve
-from longneedle.results.unanswered import places_not_measured
+from longneedle.results.unanswered import places_without_a_score
 from longneedle.results.variant import Variant
 from longneedle.scoring.aggregate import Curve, Figure
 
@@ -20,7 +20,7 @@ class Standing(NamedTuple):
     name: str
     model: str
     variant: Variant
-    not_measured: list[str]
+    without_a_score: list[str]
     against_rival: Comparison | None  # Against the baseline, or the best model.
     against_reference: Comparison | None  # Against the same model's text, or its default settings.
 
@@ -151,7 +151,7 @@ def _suite_verdict(suite: str, models: Models, baseline: str | None) -> SuiteVer
                 name=entrant.name,
                 model=model,
                 variant=variant,
-                not_measured=places_not_measured(variant.rows, lengths, kilo_of(suite)),
+                without_a_score=places_without_a_score(variant.rows, lengths, kilo_of(suite)),
                 against_rival=entrant.against(rival) if rival else None,
                 against_reference=against_references.get(variant),
             )

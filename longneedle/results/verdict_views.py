@@ -31,15 +31,37 @@ def verdict_lines(verdict: Verdict) -> Iterator[str]:
 def _clauses(standing: Standing) -> Iterator[str]:
     figure = standing.headline
     if figure:
-        yield f"{figure.label} {figure.score:.1%} [{figure.low:.1%}, {figure.high:.1%}]"
-    if standing.strict:
+        yield f"{figure.label} {figure_text(figure, decimals=1)}"
+    if standing.strict and standing.strict.score is not None:
         yield f"strict {standing.strict.score:.1%}"
     if standing.effective_length:
         yield f"effective length {standing.effective_length}"
     if standing.bar is not None:
         yield f"the bar is {percent(standing.bar)}"
-    if standing.not_measured:
-        yield f"not measured: {', '.join(standing.not_measured)}"
+    if standing.without_a_score:
+        yield f"no score at {', '.join(standing.without_a_score)}"
+
+
+def figure_text(figure: Figure, decimals: int) -> str:
+    """Such as "85.0% [64.0%, 94.8%], 19 of 20 rows answered"."""
+    text = f"{score_text(figure, decimals)} {interval_text(figure)}"
+    if figure.answered < figure.rows:
+        text += f", {answered_text(figure)}"
+    return text
+
+
+def score_text(figure: Figure, decimals: int) -> str:
+    if figure.score is None:
+        return "no score"
+    return f"{figure.score:.{decimals}%}"
+
+
+def interval_text(figure: Figure) -> str:
+    return f"[{figure.low:.1%}, {figure.high:.1%}]"
+
+
+def answered_text(figure: Figure) -> str:
+    return f"{figure.answered:,} of {figure.rows:,} rows answered"
 
 
 def verdict_html(verdict: Verdict) -> str:
@@ -65,17 +87,19 @@ def html_environment(*more_folders: Path) -> Any:
     return environment
 
 
-def numbers_of(figure: Figure | None, difference: Difference | None = None) -> dict[str, float]:
+def numbers_of(
+    figure: Figure | None, difference: Difference | None = None
+) -> dict[str, float | None]:
     """A table's cell for a spreadsheet: each number in points, by what it adds to the heading."""
-    shares = {}
-    counts = {}
-    if figure and figure.measured:
+    shares: dict[str, float | None] = {}
+    counts: dict[str, float | None] = {}
+    if figure:
         shares = {"": figure.score, "low": figure.low, "high": figure.high}
-        counts["rows"] = figure.rows
+        counts = {"rows": figure.rows, "answered": figure.answered}
     if difference:
         gap = difference.gap
         shares["difference"] = gap.difference
         shares["difference low"] = gap.low
         shares["difference high"] = gap.high
         counts["shared rows"] = difference.rows
-    return {name: round(100 * share, 4) for name, share in shares.items()} | counts
+    return {name: share and round(100 * share, 4) for name, share in shares.items()} | counts

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -11,8 +12,11 @@ from longneedle.core.rows import BriefRow, Row
 from longneedle.models.asking import Asking
 from longneedle.models.backend import Backend
 from longneedle.models.base import ModelDown, Reply, Request
+from longneedle.models.endings import with_ending_checked
+from longneedle.results.conditions import Conditions
 from longneedle.results.excerpts import excerpt_of
 from longneedle.results.recording import Recorder
+from longneedle.running.refusals import RefusalCheck
 from longneedle.running.truncation import TruncationCheck
 from longneedle.running.window import Window
 from longneedle.scoring.inputs import as_prediction
@@ -42,6 +46,11 @@ class Asker:
         self._truncation: TruncationCheck | None = None
         if model.capabilities.may_cut_prompts:
             self._truncation = TruncationCheck(model)
+        self._refusals = RefusalCheck(model)
+        for row_id, reply in recorder.earlier_replies.items():
+            if row_id in recorder.rows:
+                ours = asking.prompt_tokens(recorder.rows[row_id])
+                self._refusals.learn(ours or reply.prompt_tokens or 0, reply)
         self._rows_taken = 0
         self._failures_in_a_row = 0
         self._failing_since = 0.0
@@ -64,6 +73,8 @@ class Asker:
         finally:
             if isinstance(replies, Generator):
                 replies.close()
+        for failure in self._refusals.disproved():
+            self.recorder.add_reply(failure)
         if self._down:
             raise self._down
         if self._rows_taken == taken_before and next(requests, None):
@@ -95,14 +106,27 @@ class Asker:
         if not isinstance(reply, Reply) or reply.id not in self._in_flight:
             raise LongneedleError("A Model must give one Reply for each request, with its id.")
         row, request = self._in_flight.pop(reply.id)
-        if self._truncation:
-            reply = self._truncation.checked(row, request, self.asking.prompt_tokens(row), reply)
-        reply = _with_storable_texts(reply)
+        reply = self._checked(row, request, _with_storable_texts(reply))
         self.window.learn(row, self.asking.needed_tokens(row), reply)
         self.recorder.add_reply(reply)
         self.recorder.add_adaptations(self.model.adaptations())
         on_reply(row, reply)
         self._count_failure(reply)
+
+    def _checked(self, row: BriefRow, request: Request, reply: Reply) -> Reply:
+        """The reply, with what the evidence shows where a server's own account is wrong."""
+        ours = self.asking.prompt_tokens(row)
+        if self._truncation:
+            reply = self._truncation.checked(row, request, ours, reply)
+        record = self.recorder.record
+        if reply.status == "cut_off" and record.is_of_endpoint:
+            max_tokens = Conditions.of_run(record).reply_room or request.max_new_tokens
+            reply = with_ending_checked(reply, max_tokens, self._served_window, ours)
+        return self._refusals.checked(row, request, ours or request.rough_tokens, reply)
+
+    @cached_property
+    def _served_window(self) -> int | None:
+        return self.model.served_window()
 
     def _count_failure(self, reply: Reply) -> None:
         if self._down or reply.advice:  # A row that is over a known limit shows no outage.

@@ -3,20 +3,20 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from longneedle.core.arguments import check_optional_count
 from longneedle.core.errors import LongneedleError
 from longneedle.core.progress import progress_bar
-from longneedle.core.rows import BriefRow
+from longneedle.core.rows import BriefRow, ScoredRow
 from longneedle.core.spreading import spread_over_grid
 from longneedle.models.asking import Asking
 from longneedle.models.backend import Backend
 from longneedle.models.base import Reply
 from longneedle.render.drawn_rows import is_drawn
 from longneedle.results.datasets import open_dataset
-from longneedle.results.judging import Judgement, judge
+from longneedle.results.joined_folders import JoinedFolders
 from longneedle.results.loading import results_of_run
 from longneedle.results.needle_pages import ids_to_keep, pages_from
 from longneedle.results.recording import Recorder, recording
@@ -41,7 +41,6 @@ class Job:
     asking: Asking
     window: int | None  # The user's limit.
     earlier_replies: Mapping[str, Reply]
-    _judgements: dict[str, Judgement] = field(default_factory=dict)
 
     def pending(self) -> list[BriefRow]:
         """The chosen rows that have no final reply yet."""
@@ -50,7 +49,7 @@ class Job:
 
     def run(self) -> None:
         schedule = Schedule(self.dataset, self.asking, self.model.served_caching())
-        with recording(self.folder, self.record, self.rows) as recorder:
+        with recording(self.folder, self.record, self.rows, self._still_cut_ids()) as recorder:
             # The folder was read again under its lock, in case another run has just finished.
             pending = {row.id: row for row in self.rows if row.id not in recorder.earlier_replies}
             done = len(self.rows) - len(pending)
@@ -58,10 +57,7 @@ class Job:
                 tally = _Tally(bar)
 
                 def on_reply(row: BriefRow, reply: Reply) -> None:
-                    judgement = judge(pending[row.id], reply)
-                    if reply.is_final:
-                        self._judgements[row.id] = judgement
-                    tally.add(reply, judgement)
+                    tally.add(recorder.score(pending[row.id], reply))
                     schedule.note_reply(row.id)
 
                 asker = Asker(self.model, self.asking, Window(self.window), recorder)
@@ -69,20 +65,24 @@ class Job:
             self._keep_pages_of_wrong_rows(recorder)
 
     def results(self) -> Results:
-        return results_of_run(self.folder, list(self.record.configs), judgements=self._judgements)
+        return results_of_run(JoinedFolders(self.folder), list(self.record.configs))
+
+    def _still_cut_ids(self) -> set[str]:
+        """The rows whose reply the context window ended, if the server's is no larger now."""
+        cut = [reply for reply in self.earlier_replies.values() if reply.reply_cut]
+        window = self.model.served_window() if cut else None
+        if window is None:
+            return set()
+        return {reply.id for reply in cut if window <= (reply.window or 0)}
 
     def _keep_pages_of_wrong_rows(self, recorder: Recorder) -> None:
         """A report shows them, and may be made where the dataset is not at hand."""
-        if self.asking.text_only:
+        drawn_rows = list(filter(is_drawn, self.rows))
+        if not drawn_rows or self.asking.text_only or self.folder.has_older_format():
             return
-        wrong_rows = []
-        for row in filter(is_drawn, self.rows):
-            judgement = self._judgements.get(row.id)
-            if judgement is None and row.id in recorder.earlier_replies:
-                judgement = judge(row, recorder.earlier_replies[row.id])
-                self._judgements[row.id] = judgement
-            if judgement and judgement.answered and judgement.score < 1:
-                wrong_rows.append(row)
+        replies = self.folder.replies()
+        scored = [recorder.score(row, replies[row.id]) for row in drawn_rows if row.id in replies]
+        wrong_rows = [row for row in scored if row.answered and row.score < 1]
         wanted_ids = ids_to_keep(wrong_rows)
         kept_ids = {page.id for page in self.folder.needle_pages(wanted_ids)}
         for page in pages_from(self.dataset, wanted_ids - kept_ids):
@@ -103,13 +103,10 @@ class _Tally:
         self._outcomes: Counter[str] = Counter()
         self._total_score = 0.0
 
-    def add(self, reply: Reply, judgement: Judgement) -> None:
-        if judgement.answered:
-            self._outcomes["answered"] += 1
-            self._total_score += judgement.score
-        else:
-            self._outcomes[reply.status] += 1
-        score = self._total_score / max(self._outcomes["answered"], 1)
+    def add(self, row: ScoredRow) -> None:
+        self._outcomes["answered" if row.answered else row.status] += 1
+        self._total_score += row.score
+        score = self._total_score / self._outcomes.total()
         self._bar.set_postfix(score=f"{score:.1%}", refresh=False, **self._outcomes)
         self._bar.update()
 

@@ -2,7 +2,8 @@
 
 A low token count is only a hint, since tokenizers differ and some servers leave cached tokens out.
 A row is marked on evidence: it overran the window that the server states, or its count does not
-rise when words are put before it.
+rise when words are put before it. A stated window is no evidence that a prompt was read whole,
+since the server's cache may be smaller.
 """
 
 import secrets
@@ -17,7 +18,6 @@ from longneedle.models.backend import Backend
 from longneedle.models.base import Reply, Request
 
 _SMALLEST_WINDOW = 500  # No server cuts a prompt of fewer tokens.
-_CHARACTERS_PER_TOKEN = 4  # This is a rough figure, for rows that have no count.
 _SAMPLE_PIECES = 6
 _TOKENS_PER_PIECE = 40
 _CALIBRATION_ROOM = 16  # Some servers refuse a smaller reply budget.
@@ -59,10 +59,8 @@ class TruncationCheck:
             evidence = f"the row overran a window of {self._window:,} tokens"
             return _marked(reply, evidence, self._window)
         length = len(request.text)
-        size = ours or length // _CHARACTERS_PER_TOKEN
+        size = ours or request.rough_tokens
         if not reply.prompt_tokens or request.has_images or size < _SMALLEST_WINDOW:
-            return reply
-        if self._window and _WIDEST_TOKENIZER_RATIO * size < self._window:
             return reply
         key = (row.task, row.language)
         if key not in self._tasks:
@@ -71,7 +69,7 @@ class TruncationCheck:
         if not self._is_suspect(task, request, size, reply.prompt_tokens):
             return reply
         if task.shortest_cut and length >= task.shortest_cut:
-            return _marked_for_count(reply, size, self._window)
+            return self._marked_for_count(task, request, size, reply)
         return self._tested(task, request, size, reply)
 
     @cached_property
@@ -116,15 +114,23 @@ class TruncationCheck:
         if not task.tokens_per_character or length <= _NEARLY_THE_SAME_LENGTH * task.longest_whole:
             return False
         expected = task.tokens_per_character * length
-        if self._window:
-            if (1 + 2 * _SAMPLE_ERROR) * expected + self._template_tokens < self._window:
-                return False
-            # Ollama drops a chat's first turns, which may be too few tokens to show in the count.
-            if len(request.messages) > 2:
-                return True
+        # Ollama drops a chat's first turns, which may be too few tokens to show in the count.
+        if len(request.messages) > 2 and self._may_overrun_window(task, request):
+            return True
         if task.longest_whole:
             return count < (1 - _WHOLE_ROW_ERROR) * expected
         return count < max((1 - _SAMPLE_ERROR) * expected, size - _TEMPLATE_DIFFERENCE)
+
+    def _may_overrun_window(self, task: _TaskEvidence, request: Request) -> bool:
+        most = (1 + 2 * _SAMPLE_ERROR) * task.tokens_per_character * len(request.text)
+        return self._window is not None and most + self._template_tokens >= self._window
+
+    def _marked_for_count(
+        self, task: _TaskEvidence, request: Request, size: int, reply: Reply
+    ) -> Reply:
+        evidence = f"{reply.prompt_tokens:,} tokens were read of about {size:,}"
+        window = self._window if self._may_overrun_window(task, request) else None
+        return _marked(reply, evidence, window)
 
     def _tested(self, task: _TaskEvidence, request: Request, size: int, reply: Reply) -> Reply:
         """Send the row twice more. Each copy begins with a new mark, so that no cache is hit."""
@@ -134,7 +140,7 @@ class TruncationCheck:
         ]
         replies = {copy.id: copy for copy in self._ask(copies)}
         length = len(request.text)
-        if any(copy.status == "too_long" for copy in replies.values()):
+        if any(copy.status == "too_long" and not copy.reply_cut for copy in replies.values()):
             task.longest_whole = length  # A server that refuses long prompts does not cut them.
             return reply
         for copy in replies.values():
@@ -148,7 +154,7 @@ class TruncationCheck:
         least = (1 - _GROSS_ERROR) * task.tokens_per_character * length
         if longer <= shorter or shorter < least:
             task.shortest_cut = length
-            return _marked_for_count(reply, size, self._window)
+            return self._marked_for_count(task, request, size, reply)
         task.longest_whole = length
         task.tokens_per_character = max(shorter - self._template_tokens, 1) / length
         return reply
@@ -156,11 +162,6 @@ class TruncationCheck:
 
 def _marked(reply: Reply, evidence: str, window: int | None) -> Reply:
     return msgspec.structs.replace(reply, prompt_cut=True, detail=evidence, window=window)
-
-
-def _marked_for_count(reply: Reply, size: int, window: int | None) -> Reply:
-    evidence = f"{reply.prompt_tokens:,} tokens were read of about {size:,}"
-    return _marked(reply, evidence, window)
 
 
 def _new_mark() -> str:

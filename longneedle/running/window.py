@@ -19,7 +19,8 @@ class Window:
 
     def learn(self, row: BriefRow, needed: int | None, reply: Reply) -> None:
         """Take note of what became of a row that `needed` so many tokens with its reply."""
-        if not needed:
+        # Neither of the last two shows that a row which needs more would be refused.
+        if not needed or reply.reply_cut or reply.rejected:
             return
         if reply.is_over_window:
             task = (row.task, row.language)

@@ -1,6 +1,7 @@
 """Our own metrics, as the entry points in pyproject.toml name them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from longneedle import scoring
 from longneedle.scoring import lenient, mistakes
@@ -40,6 +41,13 @@ CONTAINS_ALL = Metric(
     explain=mistakes.missing_answers,
 )
 CONTAINS_ANY = Metric("contains_any", scoring.contains_any, right_but_for_format=lenient.holds_any)
+CONTAINS_ALL_CASED = replace(
+    CONTAINS_ALL, name="contains_all_cased", function=scoring.contains_all_cased
+)
+CONTAINS_ANY_CASED = replace(
+    CONTAINS_ANY, name="contains_any_cased", function=scoring.contains_any_cased
+)
+CONTAINS_WORD = replace(CONTAINS_ANY, name="contains_word", function=scoring.contains_word)
 LOCOMO_F1 = Metric("locomo_f1", scoring.locomo_f1)
 MRCR_SCORE = Metric(
     "mrcr_score",

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from .boxed import last_boxed
 from .candidates import Sayable, offers_only, word_set
 from .contains import contains_all
+from .mrcr_v2 import MARK_LENGTH
 from .node_sets import listed_nodes
 
 _MARKS_OF_AN_ANSWER = ("answer:", "answer is", "answer**:", "答案是", "答案：")
@@ -121,6 +122,12 @@ def _is_one_copy(answer: str, row: Asked) -> bool:
     return _SHORTEST_COPY * min(sizes) <= len(answer) <= most
 
 
+def _is_one_copy_behind_its_mark(answer: str, row: Asked) -> bool:
+    """MRCR v2 documents that a reply starts with the mark, though its code takes it anywhere."""
+    marks = tuple(gold.strip()[:MARK_LENGTH] for gold in row.answers)
+    return answer.lstrip().startswith(marks) and _is_one_copy(answer, row)
+
+
 def _names_one_label(answer: str, row: Asked) -> bool:
     """The metric fails a second label in the first sentence, which leaves bare ones after it."""
     sentences = [sentence.split() for sentence in answer.split(".") if sentence.strip()]
@@ -135,8 +142,11 @@ _RULES: dict[str, Callable[[str, Asked], bool]] = {
     "babilong_match": _names_one_label,
     "boxed_match": _has_one_box,
     "contains_all": _offers_one_for_each,
+    "contains_all_cased": _offers_one_for_each,
     "contains_any": _offers_one,
+    "contains_any_cased": _offers_one,
+    "contains_word": _offers_one,
     "mrcr_score": _is_one_copy,
-    "mrcr_v2_score": _is_one_copy,
+    "mrcr_v2_score": _is_one_copy_behind_its_mark,
     "set_f1": _has_one_list,
 }

@@ -112,3 +112,45 @@ def contains_any(
     """
     found = _found(prediction, references, ignore_case, whole_word, strip_reasoning, normalize)
     return float(any(found))
+
+
+def contains_all_cased(
+    prediction: Any,
+    references: Any,
+    *,
+    ignore_case: bool = False,
+    whole_word: bool = False,
+    strip_reasoning: bool = True,
+    normalize: bool = False,
+) -> float:
+    """`contains_all`, where case counts by default. It is NeedleBench's rule."""
+    found = _found(prediction, references, ignore_case, whole_word, strip_reasoning, normalize)
+    return sum(found) / len(found)
+
+
+def contains_any_cased(
+    prediction: Any,
+    references: Any,
+    *,
+    ignore_case: bool = False,
+    whole_word: bool = False,
+    strip_reasoning: bool = True,
+    normalize: bool = False,
+) -> float:
+    """`contains_any`, where case counts by default. It is NoLiMa's rule."""
+    found = _found(prediction, references, ignore_case, whole_word, strip_reasoning, normalize)
+    return float(any(found))
+
+
+def contains_word(
+    prediction: Any,
+    references: Any,
+    *,
+    ignore_case: bool = True,
+    whole_word: bool = True,
+    strip_reasoning: bool = True,
+    normalize: bool = True,
+) -> float:
+    """`contains_any`, where by default a reference must be a whole word, however it is typeset."""
+    found = _found(prediction, references, ignore_case, whole_word, strip_reasoning, normalize)
+    return float(any(found))

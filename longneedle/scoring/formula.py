@@ -107,7 +107,5 @@ def _nested_mean(
 def narrowed(
     groups: Sequence[Group], key: Callable[[Group], object], published: Collection[object]
 ) -> list[Group]:
-    """The groups whose key is `published`, if each such key is at hand; otherwise all of them."""
-    if set(published) <= set(map(key, groups)):
-        return [group for group in groups if key(group) in published]
-    return list(groups)
+    """The groups whose key is `published`. If there is no such group, it gives them all."""
+    return [group for group in groups if key(group) in published] or list(groups)

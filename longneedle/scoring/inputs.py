@@ -1,11 +1,13 @@
 """Predictions and references in one form. The `evaluate` modules carry a copy of this file."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 from .reasoning import split_reasoning
+
+_NEEDED_OPTIONS = {"babilong_match": "task", "locomo_f1": "category"}
 
 
 def _is_missing(value: Any) -> bool:
@@ -68,3 +70,14 @@ def reply_text(prediction: Any, strip_reasoning: bool) -> str:
         return text
     answer, _ = split_reasoning(text)
     return answer
+
+
+def check_needed_option(function: Callable[..., float], options: Mapping[str, Any]) -> None:
+    """Refuse to score a dataset's row without an option in which its rows differ."""
+    name = getattr(function, "__name__", "")
+    needed = _NEEDED_OPTIONS.get(name)
+    if needed and needed not in options:
+        raise ValueError(
+            f"{name} needs each row's `{needed}`. Pass the dataset's column: "
+            'metric_kwargs=rows["metric_kwargs"].'
+        )

@@ -1,4 +1,8 @@
-"""95% intervals for means of rows in clusters. docs/reference/scores.md has the method."""
+"""95% intervals for means of rows in clusters. docs/reference/scores.md has the method.
+
+An unanswered row could have had any score. An interval is made to hold the one that each such
+score would give, so losing a reply can only widen it.
+"""
 
 import math
 import zlib
@@ -64,7 +68,8 @@ class Errors:
     Attributes:
         clusters: A number for each cluster.
         weights: Each cluster's share of the mean.
-        residuals: Each cluster's weighted distance from the mean.
+        residuals: Each cluster's weighted distance from the mean, with unanswered rows at 1/2.
+        margins: How far other scores on the unanswered rows could move each residual.
         lone_weights: The weight of a cluster that is alone in its mean, and so shows nothing of
             the variance. It is 0 for the others.
         squared_row_weights: Their sum. Its inverse is Kish's effective number of rows.
@@ -74,24 +79,36 @@ class Errors:
     clusters: NDArray[np.uint64]
     weights: Floats
     residuals: Floats
+    margins: Floats
     lone_weights: Floats
     squared_row_weights: float
     freedom_a_cluster: float
 
     @classmethod
-    def of_rows(cls, scores: Floats, weights: Floats, clusters: Sequence[str]) -> "Errors":
-        """The errors of one mean, whose `weights` add up to 1."""
+    def of_rows(
+        cls, worst: Floats, best: Floats, weights: Floats, clusters: Sequence[str]
+    ) -> "Errors":
+        """The errors of one mean, whose `weights` add up to 1.
+
+        Each row's score is from `worst` to `best`, which are equal if it was answered.
+        """
         numbers = np.fromiter(map(_cluster_number, clusters), np.uint64)
         distinct, index = np.unique(numbers, return_inverse=True)
         cluster_weights = _sums(index, weights)
+        scores = (worst + best) / 2
         residuals = _sums(index, weights * (scores - scores @ weights))
+        # A row moves its own cluster's residual, and through the mean every other cluster's.
+        own_doubt = _sums(index, weights * (best - scores))
+        others_doubt = own_doubt.sum() - own_doubt
+        margins = own_doubt * (1 - cluster_weights) + others_doubt * cluster_weights
         # Bell and McCaffrey's correction: residuals about the sample's own mean are too small,
         # the more so the heavier the cluster.
-        residuals /= np.sqrt(np.maximum(1 - cluster_weights, _ROUNDING))
+        shrinkage = np.sqrt(np.maximum(1 - cluster_weights, _ROUNDING))
         return cls(
             clusters=distinct,
             weights=cluster_weights,
-            residuals=residuals,
+            residuals=residuals / shrinkage,
+            margins=margins / shrinkage,
             lone_weights=cluster_weights * (len(distinct) == 1),
             squared_row_weights=float(weights @ weights),
             freedom_a_cluster=1 - 1 / len(distinct),
@@ -106,12 +123,14 @@ class Errors:
         total = sum(map(abs, factors))
         weights = [part.weights * abs(factor) / total for part, factor in pairs]
         residuals = [part.residuals * factor for part, factor in pairs]
+        margins = [part.margins * abs(factor) for part, factor in pairs]
         lone_weights = [part.lone_weights * abs(factor) for part, factor in pairs]
         freedom = sum(part.freedom_a_cluster * abs(factor) for part, factor in pairs)
         return cls(
             clusters=distinct,
             weights=_sums(index, np.concatenate(weights)),
             residuals=_sums(index, np.concatenate(residuals)),
+            margins=_sums(index, np.concatenate(margins)),
             lone_weights=_sums(index, np.concatenate(lone_weights)),
             squared_row_weights=sum(part.squared_row_weights * factor**2 for part, factor in pairs),
             freedom_a_cluster=freedom / total,
@@ -136,17 +155,21 @@ class Errors:
         return t_95(clusters * self.freedom_a_cluster + _ROUNDING)
 
     def variance(self, of_one_row: float) -> float:
-        """The mean's variance. A lone cluster is taken to vary as one row does."""
-        sizes = np.abs(self.residuals) + self.lone_weights * math.sqrt(of_one_row)
+        """The mean's variance, at most. A lone cluster is taken to vary as one row does."""
+        sizes = np.abs(self.residuals) + self.margins + self.lone_weights * math.sqrt(of_one_row)
         return float(sizes @ sizes)
 
 
-def effective_rows(score: float, errors: Errors) -> float:
-    """How many independent rows would be as certain: from about the clusters to all the rows."""
+def effective_rows(worst: float, best: float, errors: Errors) -> float:
+    """How many independent rows would be as certain: from about the clusters to all the rows.
+
+    It is the fewest for any mean from `worst` to `best`.
+    """
     rows = 1 / errors.squared_row_weights
     clusters = errors.cluster_count
     if clusters > rows - 1e-6:  # Every row is a cluster of its own.
         return rows
+    score = min(worst, 1 - best)  # The nearer a mean is to 0 or 1, the fewer the effective rows.
     coin_variance = max(score * (1 - score), 0)
     design_effect = rows * errors.variance(coin_variance) / (coin_variance or 1)
     # Korn and Graubard's adjustment: a variance that is estimated from few clusters is uncertain.
@@ -157,7 +180,7 @@ def effective_rows(score: float, errors: Errors) -> float:
     fewest_rows = _fewest_rows(errors)
     # With hardly a row that differs from the rest, nothing shows that rows are independent. The
     # worst case is then assumed, and it fades with each such row.
-    odd_rows = rows * min(score, 1 - score)
+    odd_rows = rows * score
     assumed_effect = 1 + (rows / fewest_rows - 1) * math.exp(-odd_rows)
     return max(rows / max(design_effect, assumed_effect), fewest_rows)
 
@@ -171,13 +194,14 @@ def _fewest_rows(errors: Errors) -> float:
     return clusters * (1 - (1 - cluster_worth) * (1 - clusters / rows))
 
 
-def interval(score: float, rows: float, errors: Errors) -> tuple[float, float]:
-    """The 95% interval of a mean with so many effective `rows`.
+def interval(worst: float, best: float, rows: float, errors: Errors) -> tuple[float, float]:
+    """The 95% interval of a mean from `worst` to `best`, with so many effective `rows`.
 
     A few clusters cannot show that no other is far harder, whatever their rows do. So no score of
     theirs gets a higher floor than a perfect one would, nor a lower ceiling than a score of 0.
     """
-    low, high = wilson(score, rows)
+    low, _ = wilson(worst, rows)
+    _, high = wilson(best, rows)
     if not errors.has_few_clusters:
         return low, high
     floor_of_perfect, _ = wilson(1, _fewest_rows(errors))
@@ -208,5 +232,6 @@ def half_width_of_gap(errors: Errors, rows: float) -> float:
     # Where the two never differ, clusters in which they do may have been missed: as many as
     # Wilson's bound for none seen allows. That allowance fades with each row that differs.
     missed_share = Z_95**2 / (clusters + Z_95**2)
-    differing_rows = rows * float(np.abs(errors.residuals).sum()) / 2
+    least_residuals = np.maximum(np.abs(errors.residuals) - errors.margins, 0)
+    differing_rows = rows * float(least_residuals.sum()) / 2
     return max(quantile * math.sqrt(variance), missed_share * math.exp(-differing_rows))

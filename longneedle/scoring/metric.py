@@ -7,6 +7,7 @@ from functools import cached_property
 from numbers import Real
 from typing import Any
 
+from longneedle.core.code_digest import code_digest
 from longneedle.core.errors import LongneedleError, unknown
 from longneedle.core.plugins import Registry
 from longneedle.scoring import lenient
@@ -40,6 +41,8 @@ class Metric:
         function: From a reply and its references to a score from 0 to 1. Its parameters with
             defaults are the metric's options.
         gold_reply: From the references to the shortest reply that scores 1.
+        version: A run folder keeps a score until this changes. The default is a checksum of the
+            function's code, so give one only where an edit should not score every reply again.
         right_but_for_format: For flags: whether a reply is right, however it is written.
         final_answer: For flags: the part of a reply that is its answer.
         names_value: For flags: whether that part gives a value. Both come in lower case, with
@@ -52,6 +55,7 @@ class Metric:
     function: Callable[..., float]
     gold_reply: Callable[[Sequence[str]], str] = _first
     _: KW_ONLY
+    version: str = ""
     right_but_for_format: Callable[[str, Sequence[str]], bool] = _never
     final_answer: Callable[[str], str] = str
     names_value: Callable[[str, str], bool] = lenient.names_value
@@ -63,6 +67,11 @@ class Metric:
         """The metric's options, with their defaults."""
         parameters = list(inspect.signature(self.function).parameters.values())[2:]
         return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+    @cached_property
+    def stored_version(self) -> str:
+        """Its `version`, or else the checksum that stands for one."""
+        return self.version or code_digest(self.function, "scoring")[:16]
 
     def check_options(self, options: Mapping[str, Any]) -> None:
         """Raise a `LongneedleError` for an option that is unknown or of the wrong type."""

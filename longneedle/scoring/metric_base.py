@@ -1,26 +1,48 @@
 """Turns a score function into an `evaluate` module. The modules carry a copy of this file."""
 
+import importlib
 import inspect
 import json
-import warnings
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, ClassVar
 
 import datasets
 import evaluate
 
-from .inputs import as_prediction, as_references
+from .inputs import as_prediction, as_references, check_needed_option, prediction_or_none
+from .reasoning import split_reasoning
+
+Options = dict[str, Any]
+# `evaluate.combine` hands every module the options of all, so a sibling's are let pass.
+_ALL_OPTIONS = {
+    "category",
+    "ignore_case",
+    "metric_kwargs",
+    "normalize",
+    "prefix",
+    "prefix_filter",
+    "question",
+    "refusal_choice",
+    "strip_end",
+    "strip_reasoning",
+    "task",
+    "whole_word",
+    # These are the reward's.
+    "answer_prefix",
+    "metric",
+    "needles",
+    "prompts",
+}
 
 
 class RuleMetric:
     """A mixin for `evaluate.Metric`. It is no subclass, or `evaluate` would load it instead."""
 
-    rule: ClassVar[Callable[..., float]]
-    # Options that may be a list with one value for each row.
-    row_options: ClassVar[tuple[str, ...]] = ()
-    # An option whose default misleads, and the warning for leaving it out.
-    needed_option: ClassVar[tuple[str, str] | None] = None
+    rule: ClassVar[Callable[..., Any]]
     may_have_no_references: ClassVar[bool] = False
+    # `longneedle metrics install` sets this, so that an upgrade leaves no module behind.
+    follows_library: ClassVar[bool] = False
 
     def _info(self) -> Any:
         text = datasets.Value("large_string")
@@ -31,9 +53,25 @@ class RuleMetric:
             features=datasets.Features({"predictions": text, "references": datasets.List(text)}),
         )
 
-    # `evaluate` checks only a batch's first row, and splits a later string into characters.
-    def add_batch(self, *, predictions: Any = None, references: Any = None, **_: Any) -> None:
-        """Add predictions with their references."""
+    def add_batch(self, *, predictions: Any = None, references: Any = None, **options: Any) -> None:
+        """Add predictions with their references. An option is one value, or one for each."""
+        self._add(predictions, references, options or _options_that_combine_drops())
+
+    def add(self, *, prediction: Any = None, reference: Any = None, **options: Any) -> None:
+        """Add one prediction with its references and options."""
+        # `evaluate.combine` passes the plural keywords.
+        predictions = [options.pop("predictions", prediction)]
+        references = [options.pop("references", reference)]
+        options = options or _options_that_combine_drops()
+        self._add(predictions, references, {name: [value] for name, value in options.items()})
+
+    def answered(self, predictions: Sequence[Any]) -> list[bool]:
+        """Tell which predictions are answers. A missing one is not, nor is reasoning alone."""
+        texts = map(prediction_or_none, predictions)
+        return [text is not None and not _is_all_reasoning(text) for text in texts]
+
+    def _add(self, predictions: Any, references: Any, options: Mapping[str, Any]) -> None:
+        # `evaluate` checks only a batch's first row, and splits a later string into characters.
         if predictions is None or references is None or isinstance(predictions, str):
             raise ValueError("Give `predictions` and `references`, as two lists.")
         replies = [as_prediction(prediction) for prediction in predictions]
@@ -43,77 +81,88 @@ class RuleMetric:
                 f"Got {len(replies)} predictions and {len(golds)} references. "
                 "Give at least one, and as many of each."
             )
-        super().add_batch(predictions=replies, references=golds)  # type: ignore[misc]
-
-    def add(self, *, prediction: Any = None, reference: Any = None, **plural: Any) -> None:
-        """Add one prediction with its references."""
-        # `evaluate.combine` passes the plural keywords.
-        self.add_batch(
-            predictions=[plural.get("predictions", prediction)],
-            references=[plural.get("references", reference)],
-        )
+        # `evaluate` keeps only inputs that every call must give, so a row's options are stored
+        # as the first of its references.
+        by_row = zip(self._options_by_row(options, len(replies)), golds, strict=True)
+        stored = [[json.dumps(own, default=_as_builtin), *gold] for own, gold in by_row]
+        super().add_batch(predictions=replies, references=stored)  # type: ignore[misc]
 
     def _compute(
-        self,
-        predictions: Any,
-        references: Any,
-        use_aggregator: bool = True,
-        metric_kwargs: Any = None,
-        **options: Any,
+        self, predictions: Any, references: Any, use_aggregator: bool = True, **options: Any
     ) -> dict[str, Any]:
-        rule = type(self).rule
-        by_row = _rows_own_options(metric_kwargs, len(predictions))
-        for name, value in options.items():
-            values = [value] * len(by_row)
-            is_list = hasattr(value, "__len__") and not isinstance(value, str)
-            if name in self.row_options and is_list:
-                values = list(value)
-            if len(values) != len(by_row):
-                raise ValueError(f"Give `{name}` as one value, or one for each prediction.")
-            for own, each in zip(by_row, values, strict=True):
-                own[name] = each
-        # `evaluate.combine` hands every module the options of all, so a sibling's are let pass.
-        unknown = sorted(set().union(*by_row) - _ALL_OPTIONS)
-        if unknown:
-            raise ValueError(f"{rule.__name__} has no option {unknown[0]!r}. See its card.")
-        if self.needed_option:
-            needed, warning = self.needed_option
-            if any(needed not in own for own in by_row):
-                warnings.warn(warning, stacklevel=3)
-        known = inspect.signature(rule).parameters
+        rule = self._current_rule()
+        by_row = self._options_by_row(options, len(predictions))
         scores = []
-        for prediction, golds, own in zip(predictions, references, by_row, strict=True):
-            own_options = {name: value for name, value in own.items() if name in known}
-            scores.append(float(rule(prediction, golds, **own_options)))
+        for prediction, (added, *golds), own in zip(predictions, references, by_row, strict=True):
+            scores.append(float(self._score(rule, prediction, golds, json.loads(added) | own)))
         if not use_aggregator:
             return {rule.__name__: scores}
         return {rule.__name__: sum(scores) / len(scores)}
 
+    def _score(
+        self, rule: Callable[..., Any], prediction: str, golds: list[str], given: Options
+    ) -> float:
+        options = _parsed(given.pop("metric_kwargs", None)) | given
+        known = inspect.signature(rule).parameters
+        self._check_known(options, known)
+        check_needed_option(rule, options)
+        return rule(prediction, golds, **{name: options[name] for name in options if name in known})
 
-def _rows_own_options(metric_kwargs: Any, rows: int) -> list[dict[str, Any]]:
-    """Each row's options, from a dataset's column or from one value of it for all the rows."""
-    if metric_kwargs is None or isinstance(metric_kwargs, str | dict):
-        values = [metric_kwargs] * rows
-    else:
-        values = list(metric_kwargs)
-    if len(values) != rows:
-        raise ValueError("Give `metric_kwargs` as one value, or one for each prediction.")
+    def _current_rule(self) -> Callable[..., Any]:
+        own = type(self).rule
+        if not self.follows_library:
+            return own
+        try:
+            return getattr(importlib.import_module("longneedle.scoring"), own.__name__, own)
+        except ImportError:  # The cache is shared with environments that lack longneedle.
+            return own
+
+    def _options_by_row(self, options: Mapping[str, Any], rows: int) -> list[Options]:
+        self._check_known(options, inspect.signature(self._current_rule()).parameters)
+        by_row: list[Options] = [{} for _ in range(rows)]
+        for name, value in options.items():
+            is_list = hasattr(value, "__len__") and not isinstance(value, str | Mapping)
+            values = list(value) if is_list else [value] * rows
+            if len(values) != rows:
+                raise ValueError(f"Give `{name}` as one value, or one for each prediction.")
+            for own, each in zip(by_row, values, strict=True):
+                own[name] = each
+        return by_row
+
+    def _check_known(self, names: Collection[str], known: Collection[str]) -> None:
+        unknown = sorted(set(names) - _ALL_OPTIONS - set(known))
+        if unknown:
+            name = type(self).rule.__name__
+            raise ValueError(f"{name} has no option {unknown[0]!r}. See its card.")
+
+
+def _options_that_combine_drops() -> Options:
+    """What a combined module was given for `add` or `add_batch`, if that is our caller's caller.
+
+    It passes on only predictions and references, and has no hook by which to ask for more.
+    """
+    caller = sys._getframe(2).f_locals
+    if not isinstance(caller.get("self"), evaluate.CombinedEvaluations):
+        return {}
+    return {name: value for name, value in caller["kwargs"].items() if name in _ALL_OPTIONS}
+
+
+def _is_all_reasoning(text: str) -> bool:
+    answer, _ = split_reasoning(text)
+    return answer != text and not answer.strip()
+
+
+def _as_builtin(value: Any) -> Any:
+    """A column may hold numpy's numbers and arrays."""
+    if not hasattr(value, "tolist"):
+        raise ValueError(f"An option cannot be a {type(value).__name__}.")
+    return value.tolist()
+
+
+def _parsed(metric_kwargs: Any) -> Options:
     try:
-        return [dict(json.loads(each) if isinstance(each, str) else each or {}) for each in values]
+        if isinstance(metric_kwargs, str):
+            return dict(json.loads(metric_kwargs))
+        return dict(metric_kwargs or {})
     except (TypeError, ValueError):
         raise ValueError("Each value of `metric_kwargs` must be a JSON object or a dict.") from None
-
-
-_ALL_OPTIONS = {
-    "ignore_case",
-    "whole_word",
-    "strip_reasoning",
-    "category",
-    "refusal_choice",
-    "prefix",
-    "prefix_filter",
-    "normalize",
-    "strip_end",
-    "task",
-    "question",
-}

@@ -5,7 +5,7 @@ from typing import Any
 from .inputs import as_references, reply_text
 from .sequence_ratio import sequence_ratio
 
-_MARK_LENGTH = 12
+MARK_LENGTH = 12
 
 
 def mrcr_v2_score(prediction: Any, references: Any, *, strip_reasoning: bool = True) -> float:
@@ -25,7 +25,7 @@ def mrcr_v2_score(prediction: Any, references: Any, *, strip_reasoning: bool = T
     reply = reply_text(prediction, strip_reasoning)
     scores = [0.0]
     for answer in map(str.strip, as_references(references)):
-        _, found, rest = reply.rpartition(answer[:_MARK_LENGTH])
+        _, found, rest = reply.rpartition(answer[:MARK_LENGTH])
         if found:
-            scores.append(sequence_ratio(answer[_MARK_LENGTH:].strip(), rest.strip()))
+            scores.append(sequence_ratio(answer[MARK_LENGTH:].strip(), rest.strip()))
     return max(scores)

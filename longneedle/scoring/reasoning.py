@@ -4,16 +4,30 @@ import re
 from typing import NamedTuple
 
 # As in <think>, <seed:think>, <mm:think>, <ifm|think_fast>, <longcat_think> and <think:opensource>.
-_TAG = r"(?:\w{1,12}[:|_])?(?:think|thinking|thought|reasoning)(?:[_:]\w{1,16})?"
+_TAG = r"(?:\w{1,12}[:|_])?(?:think|thinking|thought|reasoning|scratchpad)(?:[_:]\w{1,16})?"
+_WORD = "(?i:think|thinking|thought|reasoning)"
+_NEW_MESSAGE = "<|start|>"
 _PAIRS = (
     (f"<{_TAG}>", f"</{_TAG}>"),
     (r"\[THINK\]", r"\[/THINK\]"),  # Mistral
     ("◁think▷", "◁/think▷"),  # Kimi
     (r"<\|open\|> ?think ?<\|sep\|>", r"<\|close\|> ?think ?<\|sep\|>"),
-    (r"<\|START_THINKING\|>", r"<\|END_THINKING\|>"),  # Cohere
+    (rf"<\|{_WORD}\|>", rf"<\|/{_WORD}\|>"),
+    # As in <|START_THINKING|> and <|begin_of_thought|>.
+    (rf"<\|(?i:start|begin)_(?:of_)?{_WORD}\|>", rf"<\|(?i:end)_(?:of_)?{_WORD}\|>"),
+    (rf"<\|{_WORD}_(?i:start|begin)\|>", rf"<\|{_WORD}_(?i:end)\|>"),
     (r"<\|channel>", r"<channel\|>"),  # Gemma
     (r"<\|plamo:begin_think:plamo\|>", r"<\|plamo:end_think:plamo\|>"),
-    (r"<\|begin_of_thought\|>", r"<\|end_of_thought\|>"),
+    ("<ctrl1>", "<ctrl2>"),  # Ergo
+    (  # Inkling
+        r"(?:<\|message_model\|>)?<\|content_thinking\|>",
+        r"(?:<\|end_message\|>)?(?:<\|message_model\|>)?<\|content_text\|>",
+    ),
+    (  # Muse writes to itself or to nobody, and then to the user. Special tokens may be gone.
+        r"(?:<\|start\|>assistant)? ?to=self<\|message\|>|\A ?(?:to=self|<\|message\|>)",
+        r"(?:<\|eom\|>)?(?:<\|start\|>assistant)? ?to=(?:user|commentary)<\|message\|>"
+        r"|(?:\A ?|assistant )to=user",
+    ),
     (r"<\|inner_prefix\|>", r"<\|inner_suffix\|>"),  # Apertus
     (r"\A\s*Here(?: is|'s) my thought process:", r"Here(?: is|'s) my response:"),  # Granite
     (  # gpt-oss, with its special tokens and as a server leaves it without them
@@ -24,22 +38,23 @@ _PAIRS = (
 _OPENING = "|".join(opening for opening, _ in _PAIRS)
 _MARK = re.compile(f"(?P<opening>{_OPENING})|" + "|".join(closing for _, closing in _PAIRS))
 # Most replies hold none of these, and are spared the slower search for marks.
-_HINTS = ("<", "[", "◁", "analysis", "assistantfinal", "my thought", "my response")
+_HINTS = ("<", "[", "◁", "analysis", "assistantfinal", "my thought", "my response", "to=")
 _NOT_BLANK = re.compile(r"\S")
 _LONGEST_MARK = 80
 _ENDS_OPEN = re.compile(rf"(?:{_OPENING})\s*\Z")
 _AROUND_THE_ANSWER = re.compile(
     r"</?(?:response|answer)>|<\|(?:START|END)_(?:RESPONSE|TEXT)\|>|<\|(?:begin|end)_of_solution\|>"
-    r"|<\|(?:open|close)\|> ?(?:response|message) ?<\|sep\|>|<\|(?:return|end)\|>"
+    r"|<\|(?:open|close)\|> ?(?:response|message) ?<\|sep\|>"
+    r"|<\|(?:return|end|eom|eot|end_message)\|>"
 )
 
 
 def split_reasoning(text: str) -> tuple[str, str]:
     """The answer and the reasoning.
 
-    Reasoning opens a reply, and runs to the end if it never closes. A closing mark with no opening
-    one, which the chat template wrote, ends reasoning that began at the start. Within the answer a
-    mark is text, but for a closed block that starts a line.
+    Reasoning opens a reply or one of its messages, and runs to the end if it never closes. A
+    closing mark with no opening one, which the chat template wrote, ends reasoning that began at
+    the start. Within the answer a mark is text, but for a closed block that starts a line.
     """
     if not any(map(text.__contains__, _HINTS)):
         return text, ""
@@ -68,22 +83,23 @@ def _reasoning_spans(text: str) -> list[_Span]:
     opened_at = None
     answer_start = _NOT_BLANK.search(text)
     has_text_marks = False
-    opens_the_reply = False
+    opens_a_message = False
     for mark in _MARK.finditer(text):
         if opened_at is not None and mark["opening"]:
             continue
         if mark["opening"]:
-            opens_the_reply = answer_start is None or answer_start.start() >= mark.start()
-            if opens_the_reply or text[mark.start() - 1] == "\n":
+            opens_a_message = answer_start is None or answer_start.start() >= mark.start()
+            opens_a_message |= mark[0].startswith(_NEW_MESSAGE)
+            if opens_a_message or text[mark.start() - 1] == "\n":
                 opened_at = mark.start()
             else:
                 has_text_marks = True
         elif opened_at is not None or not (spans or has_text_marks or _is_mentioned(mark)):
             spans.append(_Span(opened_at or 0, mark.end()))
-            if opened_at is None or opens_the_reply:
+            if opened_at is None or opens_a_message:
                 answer_start = _NOT_BLANK.search(text, mark.end())
             opened_at = None
-    if opened_at is not None and opens_the_reply:
+    if opened_at is not None and opens_a_message:
         spans.append(_Span(opened_at, len(text)))
     return spans
 

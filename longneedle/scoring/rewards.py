@@ -8,27 +8,38 @@ from typing import Any
 from .babi_labels import babilong_match
 from .boxed import boxed_match
 from .commitment import Asked, commits
-from .contains import contains_all, contains_any
-from .inputs import as_prediction, as_references
+from .contains import (
+    contains_all,
+    contains_all_cased,
+    contains_any,
+    contains_any_cased,
+    contains_word,
+)
+from .inputs import as_prediction, as_references, check_needed_option
 from .mrcr import mrcr_score
 from .mrcr_v2 import mrcr_v2_score
 from .node_sets import set_f1
 from .overlap import locomo_f1, rouge_l
 from .reasoning import opens_reasoning, split_reasoning
 
-SCORE_FUNCTIONS: dict[str, Callable[..., float]] = {
-    "babilong_match": babilong_match,
-    "boxed_match": boxed_match,
-    "contains_all": contains_all,
-    "contains_any": contains_any,
-    "locomo_f1": locomo_f1,
-    "mrcr_score": mrcr_score,
-    "mrcr_v2_score": mrcr_v2_score,
-    "rouge_l": rouge_l,
-    "set_f1": set_f1,
-}
+_OUR_FUNCTIONS: tuple[Callable[..., float], ...] = (
+    babilong_match,
+    boxed_match,
+    contains_all,
+    contains_all_cased,
+    contains_any,
+    contains_any_cased,
+    contains_word,
+    locomo_f1,
+    mrcr_score,
+    mrcr_v2_score,
+    rouge_l,
+    set_f1,
+)
+SCORE_FUNCTIONS = {function.__name__: function for function in _OUR_FUNCTIONS}
 _NEEDED_COLUMNS = ("answers", "metric")
 _HELPFUL_COLUMNS = ("metric_kwargs", "needles", "question", "answer_prefix", "prompts")
+REWARD_COLUMNS = _NEEDED_COLUMNS + _HELPFUL_COLUMNS
 
 
 def reward(completions: Sequence[Any], **columns: Any) -> list[float]:
@@ -53,7 +64,7 @@ def reward(completions: Sequence[Any], **columns: Any) -> list[float]:
     for name in _NEEDED_COLUMNS:
         if columns.get(name) is None:
             raise ValueError(f"The reward needs the column `{name}`. Keep the dataset's columns.")
-    names = [name for name in _NEEDED_COLUMNS + _HELPFUL_COLUMNS if columns.get(name) is not None]
+    names = [name for name in REWARD_COLUMNS if columns.get(name) is not None]
     values = {name: _column(name, columns[name], len(completions)) for name in names}
     return [
         _reward_of(completion, {name: values[name][index] for name in names})
@@ -77,14 +88,16 @@ def _reward_of(completion: Any, row: Mapping[str, Any]) -> float:
     if isinstance(options, str):
         options = json.loads(options)
     answers = as_references(row["answers"], may_be_none=True)
-    score = float(_score_function(row["metric"])(reply, answers, **options))
+    function = _score_function(row["metric"])
+    check_needed_option(function, options)
+    score = float(function(reply, answers, **options))
     answer, _ = split_reasoning(reply)
     if not score or not answer.strip():
         return 0.0
     needles = row.get("needles") or ()
     asked = Asked(
         answers=answers,
-        options=options,
+        options={**(getattr(function, "__kwdefaults__", None) or {}), **options},
         question=str(row.get("question") or ""),
         answer_prefix=row.get("answer_prefix") or "",
         targets=[needle["text"] for needle in needles if needle["role"] == "target"],

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from longneedle.core.columns import Schema
+from longneedle.scoring.aggregate import LEAST_ANSWERED
 from longneedle.sources.licences import LICENCES, LINK_OF_LICENCE, UNSTATED, strictest
 from longneedle.store.examples import Example
 from longneedle.store.manifest import About, Entry, Manifest, signature, sources_of
@@ -188,6 +189,7 @@ def _section(manifest: Manifest, suite: str, release: Release | None) -> _Sectio
         drawn=drawn,
         release=release,
         metrics_folder=METRICS_FOLDER,
+        least_answered=LEAST_ANSWERED,
     )
     packages = packages_for(headline.metrics)
     if drawn:

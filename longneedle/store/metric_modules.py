@@ -1,12 +1,10 @@
-"""The `evaluate` modules as sets of files, and putting them where `evaluate` finds them."""
+"""The `evaluate` modules as sets of files."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from longneedle import scoring
-from longneedle.core.hashing import sha256
 
 _PACKAGE = Path(__file__).parents[1]
 # Where a dataset folder keeps the modules that its card's code loads. No config can have this name.
@@ -40,19 +38,3 @@ def packages_for(names: Iterable[str]) -> list[str]:
         requirements = module_files(name)["requirements.txt"].decode()
         packages += re.findall(r"^[\w-]+", requirements, re.MULTILINE)
     return list(dict.fromkeys(packages))
-
-
-def install_metrics() -> Path:
-    """Prime the cache that `evaluate.load(name)` falls back on, and give its folder."""
-    cache_home = os.environ.get("XDG_CACHE_HOME", "~/.cache")
-    hf_home = os.environ.get("HF_HOME", f"{cache_home}/huggingface")
-    modules = Path(os.environ.get("HF_MODULES_CACHE", f"{hf_home}/modules")).expanduser()
-    cache = modules / "evaluate_modules" / "metrics"
-    for name in scoring.__all__:
-        files = module_files(name)
-        folder = cache / f"evaluate-metric--{name}" / sha256(b"".join(files.values()))
-        folder.mkdir(parents=True, exist_ok=True)
-        # Of several versions, `evaluate` takes the one whose script was written last.
-        for file, content in reversed(files.items()):
-            (folder / file).write_bytes(content)
-    return cache

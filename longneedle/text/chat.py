@@ -57,12 +57,17 @@ def _rendered(source: str, tokens: dict[str, str], messages: Messages) -> str:
 def _roles_with_parts(source: str, tokens: tuple[tuple[str, str], ...]) -> tuple[str, ...]:
     """A vision model's template may want content as a list of parts, and drop a plain text."""
 
-    def shows(role: str, with_parts: Collection[str]) -> bool:
+    def shows_in(chat: list[Any], role: str, with_parts: Collection[str]) -> bool:
         try:
-            rendered = _rendered(source, dict(tokens), _with_parts(_trial_chat(role), with_parts))
+            rendered = _rendered(source, dict(tokens), _with_parts(chat, with_parts))
         except Exception:  # A template may refuse a role, or a form of content.
             return False
         return _trial_words(role) in rendered
+
+    def shows(role: str, with_parts: Collection[str]) -> bool:
+        chat = _trial_chat(role)
+        with_system = _trial_chat("system")[:1] + chat  # A template may insist on that message.
+        return shows_in(chat, role, with_parts) or shows_in(with_system, role, with_parts)
 
     users_form = []
     if not shows("user", []):

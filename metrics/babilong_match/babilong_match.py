@@ -11,9 +11,3 @@ from .reasoning import split_reasoning
 
 class BabilongMatch(RuleMetric, evaluate.Metric):
     rule = babilong_match
-    row_options = ("task", "question")
-    needed_option = (
-        "task",
-        "No task is given, so its labels are guessed from the reference, and scores can differ "
-        'from BABILong\'s. Pass metric_kwargs=dataset["metric_kwargs"].',
-    )

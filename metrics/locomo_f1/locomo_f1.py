@@ -13,4 +13,3 @@ from .reasoning import split_reasoning
 
 class LocomoF1(RuleMetric, evaluate.Metric):
     rule = locomo_f1
-    row_options = ("category", "refusal_choice")

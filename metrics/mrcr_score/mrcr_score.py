@@ -14,9 +14,3 @@ from .sequence_ratio import sequence_ratio
 
 class MrcrScore(RuleMetric, evaluate.Metric):
     rule = mrcr_score
-    row_options = ("prefix",)
-    needed_option = (
-        "prefix",
-        "No prefix is given, so a reply without its prefix scores nearly 1, where MRCR gives 0. "
-        'Pass metric_kwargs=dataset["metric_kwargs"], or prefix="" to compare the texts alone.',
-    )

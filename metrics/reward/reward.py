@@ -16,7 +16,7 @@ from .mrcr_v2 import mrcr_v2_score
 from .node_sets import set_f1
 from .overlap import rouge_l
 from .reasoning import split_reasoning
-from .rewards import reward
+from .rewards import REWARD_COLUMNS, reward
 from .sequence_ratio import sequence_ratio
 
 
@@ -24,8 +24,12 @@ class Reward(RuleMetric, evaluate.Metric):
     rule = reward
     may_have_no_references = True
 
-    def _compute(self, predictions, references, use_aggregator=True, **columns):
-        rewards = reward(predictions, **columns | {"answers": references})
-        if not use_aggregator:
-            return {"reward": rewards}
-        return {"reward": sum(rewards) / len(rewards)}
+    def _options_by_row(self, options, rows):
+        """A caller may pass all of a dataset's columns."""
+        needed = {name: options[name] for name in REWARD_COLUMNS if name in options}
+        needed.pop("answers", None)
+        return super()._options_by_row(needed, rows)
+
+    def _score(self, rule, prediction, golds, given):
+        columns = {name: [value] for name, value in given.items() if value is not None}
+        return rule([prediction], answers=[golds], **columns)[0]

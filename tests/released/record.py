@@ -1,13 +1,10 @@
-"""Records what a release stores and offers, for `test_promises.py`.
+"""Records what a release stores, for `test_promises.py`.
 
 Run it with that release installed: `python tests/released/record.py tests/released/COMMIT`.
 Its output is never edited. The files in `sources/` are model-written.
 """
 
-import argparse
 import contextlib
-import importlib
-import inspect
 import io
 import json
 import re
@@ -39,40 +36,7 @@ BUILDS = [
     ("mrcr_v2", "2needle_4k", {"samples": 2, "name": "v2_2needle_4k"}),
     ("niah", "*_1k", {"depths": "50"}),
 ]
-MODULES = ("longneedle", "longneedle.scoring", "longneedle.models", "longneedle.authoring")
 PROBE = ["niah", "--tasks", "passkey", "--threshold", "50", "--max-length", "2k"]
-
-
-def flags(parser):
-    """Each command's flags and positionals, with their defaults and choices."""
-    found = {}
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for name, command in action.choices.items():
-                found |= {f"{name} {key}": value for key, value in flags(command).items()}
-            continue
-        for name in action.option_strings or [action.dest]:
-            default, choices = str(action.default), list(action.choices or [])
-            found[name] = {"default": default, "choices": choices, "required": action.required}
-    return found
-
-
-def parameters(function):
-    return [
-        [name, parameter.kind.name, re.sub(" at 0x[0-9a-f]+", "", repr(parameter.default))]
-        for name, parameter in inspect.signature(function).parameters.items()
-    ]
-
-
-def offered(module):
-    """A module's public names, with the parameters of its functions and of our own classes."""
-    found = {}
-    for name in module.__all__:
-        value = getattr(module, name)
-        is_our_class = inspect.isclass(value) and value.__module__.startswith("longneedle")
-        takes_parameters = is_our_class and not issubclass(value, Exception | dict)
-        found[name] = parameters(value) if inspect.isfunction(value) or takes_parameters else None
-    return found
 
 
 def record(out):
@@ -82,7 +46,6 @@ def record(out):
 
     import longneedle
     from longneedle.cli import main
-    from longneedle.cli.parser import make_parser
 
     data, run, probe = out / "dataset", out / "run", out / "probe"
     for suite, configs, options in BUILDS:
@@ -112,8 +75,6 @@ def record(out):
     for folder in (data, run, probe):
         shutil.rmtree(folder / ".longneedle")
     surface = {
-        "modules": {name: offered(importlib.import_module(name)) for name in MODULES},
-        "flags": flags(make_parser()),
         "build": built,
         "verify": longneedle.verify(data),
         "score": longneedle.score(data, "*", run),

@@ -4,6 +4,9 @@ from longneedle.authoring.distractors import distractor_texts, values_like_the_a
 from longneedle.scoring.builtin import (
     BABILONG_MATCH,
     BOXED_MATCH,
+    CONTAINS_ALL_CASED,
+    CONTAINS_ANY_CASED,
+    CONTAINS_WORD,
     LOCOMO_F1,
     MRCR_SCORE,
     MRCR_V2_SCORE,
@@ -16,6 +19,9 @@ from longneedle.scoring.contains import plain_text
 __all__ = [
     "BABILONG_MATCH",
     "BOXED_MATCH",
+    "CONTAINS_ALL_CASED",
+    "CONTAINS_ANY_CASED",
+    "CONTAINS_WORD",
     "LOCOMO_F1",
     "MRCR_SCORE",
     "MRCR_V2_SCORE",

@@ -142,7 +142,8 @@ class Answering:
 
     def _reply(self, generation: Generation) -> Reply:
         prompt = generation.prompt
-        text, reasoning = self._decoding.texts(prompt.text, generation.tokens)
+        marks = self._prompter.marks_for(prompt.request)
+        text, reasoning = self._decoding.texts(prompt.text, generation.tokens, marks)
         return Reply(
             id=prompt.request.id,
             prediction=text,

@@ -11,6 +11,7 @@ from longneedle.core.errors import LongneedleError, brief
 from longneedle.core.rows import Status
 from longneedle.models.base import checked_stop_strings
 from longneedle.models.checkpoint.loading import Checkpoint
+from longneedle.models.checkpoint.template_marks import TemplateMarks
 from longneedle.scoring.reasoning import opens_reasoning, split_reasoning
 
 # These tell a model how to begin, so they are the only settings taken from a checkpoint.
@@ -107,7 +108,9 @@ class Decoding:
     def status(self, tokens: Sequence[int]) -> Status:
         return "ok" if self.has_ended(tokens) else "cut_off"
 
-    def texts(self, prompt: str, tokens: Sequence[int]) -> tuple[str, str]:
+    def texts(
+        self, prompt: str, tokens: Sequence[int], marks: TemplateMarks | None
+    ) -> tuple[str, str]:
         """The reply and the reasoning before it.
 
         Special tokens are kept at first, since the marks around reasoning may be among them. A
@@ -115,9 +118,10 @@ class Decoding:
         """
         if tokens[-1] in self.end_tokens:
             tokens = tokens[:-1]
-        with_marks = opens_reasoning(prompt) + self._before_stop(self._tokenizer.decode(tokens))
-        text, reasoning = split_reasoning(with_marks)
-        if not reasoning:
+        written = self._before_stop(self._tokenizer.decode(tokens))
+        by_template = marks.split(written) if marks else None
+        text, reasoning = by_template or split_reasoning(opens_reasoning(prompt) + written)
+        if text == written:
             return self._before_stop(self._tokenizer.decode(tokens, skip_special_tokens=True)), ""
         for special in self._tokenizer.all_special_tokens:
             text = text.replace(special, "")

@@ -8,6 +8,7 @@ from typing import Any
 from longneedle.core.errors import LongneedleError, brief
 from longneedle.models.base import Request, cannot_carry_images
 from longneedle.models.checkpoint.loading import Checkpoint
+from longneedle.models.checkpoint.template_marks import TemplateMarks, marks_in_template
 from longneedle.render.visual_tokens import check_processor_options
 from longneedle.scoring.reasoning import opens_reasoning, split_reasoning
 from longneedle.text.chat import ChatTemplate
@@ -65,6 +66,7 @@ class Prompter:
         if getattr(checkpoint.processor, "chat_template", None):
             self.template_holder = checkpoint.processor
         self.chat = mode == "chat" and bool(getattr(self.template_holder, "chat_template", None))
+        self._marks = marks_in_template(self._templated) if self.chat else None
         if checkpoint.processor is not None:
             check_processor_options(checkpoint.processor, processor_options)
         elif processor_options:
@@ -85,6 +87,12 @@ class Prompter:
         )
         names = [name for name in ("input_ids", "attention_mask") if name in encoded]
         return Prompt(request, text, {name: encoded[name] for name in names})
+
+    def marks_for(self, request: Request) -> TemplateMarks | None:
+        """The marks to look for in the reply. One that is prefilled starts with its answer."""
+        if request.prefill and request.answer_prefix:
+            return None
+        return self._marks
 
     def context_tokens(self, prompt: Prompt) -> int:
         """How many of a text prompt's tokens surely come before its question."""
@@ -109,10 +117,16 @@ class Prompter:
                 "alternate, add `join_user_turns=True`."
             ) from None
         if request.prefill and request.answer_prefix:
-            return text + _end_of_open_reasoning(text) + request.answer_prefix
+            return text + self._end_of_open_reasoning(text) + request.answer_prefix
         return text
 
-    def _templated(self, messages: Sequence[Mapping[str, Any]]) -> str:
+    def _end_of_open_reasoning(self, prompt: str) -> str:
+        """What closes the reasoning that a template has opened, so that an answer can follow."""
+        if self._marks and not self._marks.opening:
+            return self._marks.closing
+        return _guessed_closing(prompt)
+
+    def _templated(self, messages: Sequence[Mapping[str, Any]], opens_turn: bool = True) -> str:
         source = self.template_holder.chat_template
         # A vision model's template may take lists of parts only, and drop a plain text.
         if self._checkpoint.can_see and isinstance(source, str):
@@ -120,7 +134,10 @@ class Prompter:
             tokens = {name: token for name, token in named_tokens if isinstance(token, str)}
             messages = ChatTemplate(source, tokens).shaped(messages)
         return self.template_holder.apply_chat_template(
-            list(messages), tokenize=False, add_generation_prompt=True, **self._template_options
+            list(messages),
+            tokenize=False,
+            add_generation_prompt=opens_turn,
+            **self._template_options,
         )
 
     def _adds_special_tokens(self, text: str) -> bool:
@@ -151,8 +168,8 @@ class Prompter:
             ) from None
 
 
-def _end_of_open_reasoning(prompt: str) -> str:
-    """What closes the reasoning that a template has opened, so that an answer can follow."""
+def _guessed_closing(prompt: str) -> str:
+    """For a template that opens reasoning with a known mark, and never shows its end."""
     opening = opens_reasoning(prompt).strip()
     if not opening:
         return ""

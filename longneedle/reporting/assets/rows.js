@@ -74,7 +74,7 @@ function pageView(page) {
 }
 
 function replyView(reply) {
-  const score = reply.answered ? String(Number((100 * reply.score).toFixed(1))) : "not measured";
+  const score = reply.answered ? String(Number((100 * reply.score).toFixed(1))) : "unanswered";
   const tags = new Set([...(reply.status === "ok" ? [] : [reply.status]), ...reply.flags]);
   const badge = element("b", [score, ...[...tags].map(words)].join(" · "));
   if (reply.answered) badge.className = isRight(reply) ? "right" : "wrong";

@@ -17,16 +17,12 @@ from longneedle.authoring import (
     Summary,
     Task,
     Unsolvable,
-    mean,
-    mean_of,
     means_by,
     mismatches,
     points_by_length,
 )
 from longneedle.authoring.tools.declaring import ParsedName
-from longneedle.authoring.tools.figures import grouped
 from longneedle.authoring.tools.haystacks import HAYSTACK_HELP
-from longneedle.authoring.tools.lengths import length_label
 from longneedle.authoring.tools.metrics import BABILONG_MATCH
 from longneedle.authoring.tools.solving import scored_by
 from longneedle.suites.babilong.official import OfficialStories
@@ -91,23 +87,12 @@ def _check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
 
 
 def _summarize(rows: Sequence[ScoredRow]) -> Summary:
-    """A length's score is the mean of qa1 to qa5, if all five are there."""
-    summary = Summary()
-    points = []
-    for length, own in grouped(rows, lambda row: row.target_tokens or 0).items():
-        label = length_label(length, 1000) if length else "0k"
-        quoted = means_by([row for row in own if row.task in QUOTED_TASKS], lambda row: row.task)
-        if len(quoted) == len(QUOTED_TASKS):
-            points.append(mean_of(label, quoted, x=length))
-        summary.note_missing(f"the score at {label}", QUOTED_TASKS, {row.task for row in own})
-    if points:
-        summary.figures.append(mean_of("qa1 to qa5", points))
-    else:
-        summary.figures.append(mean("mean of rows", rows))
-    summary.figures += means_by(rows, lambda row: row.task)
-    curves = {"qa1 to qa5 by length": [point for point in points if point.x]}
-    curves["all rows by length"] = points_by_length(rows, 1000)
-    summary.curves += [Curve(title, own) for title, own in curves.items() if own]
+    summary = Summary(means_by(rows, lambda row: row.task))
+    curves = {
+        "headline by length": PAPER.by_length(rows, 1000),
+        "all rows by length": points_by_length(rows, 1000),
+    }
+    summary.curves += [Curve(title, points) for title, points in curves.items() if points]
     return summary
 
 

@@ -22,11 +22,14 @@ _PUBLISHED_LENGTHS = [*_TABLE, "256k"]
 def _formula(groups: Sequence[Group]) -> Formula:
     groups = narrowed(groups, lambda group: group.task, QUOTED_TASKS)
     lengths = length_labels(groups, 1000)
+    tasks = "qa1 to qa5"
+    if groups[0].task not in QUOTED_TASKS:
+        tasks = ", ".join(dict.fromkeys(group.task for group in groups))
     if len(lengths) == 1:
-        name = f"mean of qa1 to qa5 at {lengths[0]}"
+        name = f"mean of {tasks} at {lengths[0]}"
         is_published = lengths[0] in _PUBLISHED_LENGTHS
     else:
-        name = f"mean of qa1 to qa5, {lengths[0]} to {lengths[-1]}"
+        name = f"mean of {tasks}, {lengths[0]} to {lengths[-1]}"
         is_published = lengths == _TABLE[: len(lengths)]
     reasons = []
     if not is_published:

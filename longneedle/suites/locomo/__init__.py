@@ -47,18 +47,16 @@ def _trap(row: BriefRow) -> list[str]:
 
 
 def _summarize(rows: Sequence[ScoredRow]) -> Summary:
-    # A question scored in `all` and in its own config counts once, where it was answered.
-    missing_first = sorted(rows, key=lambda row: row.status != "missing")
-    rows = list({row.key: row for row in missing_first}.values())
+    # A question that is in `all` and in its own config counts once, as it does in the headline.
+    configs = PAPER.formula_of(rows).configs
+    rows = [row for row in rows if row.config in configs]
     summary = Summary()
     answerable = [row for row in rows if _category(row) in ANSWERABLE]
     if answerable:
         by_task = means_by(answerable, lambda row: f"rouge_l, {row.task}")
         summary.figures += [mean("rouge_l, categories 1 to 4", answerable), *by_task]
     f1 = [by_the_papers_metric(row) for row in rows]
-    by_task = means_by(f1, lambda row: f"locomo_f1, {row.task}")
-    summary.figures += [mean("locomo_f1, all questions", f1), *by_task]
-    summary.note_missing("the score", CATEGORIES.values(), {row.task for row in rows})
+    summary.figures += means_by(f1, lambda row: f"locomo_f1, {row.task}")
     return summary
 
 

@@ -81,7 +81,7 @@ def _area(bins: Sequence[Figure]) -> Figure:
 
 
 def _summarize(rows: Sequence[ScoredRow]) -> Summary:
-    summary = Summary([mean("mean", rows)])
+    summary = Summary()
     bins = _by_bin(rows)
     by_count = grouped(rows, lambda row: row.columns(MrcrColumns).n_needles)
     if len(bins) > 1:
@@ -91,8 +91,6 @@ def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     if len(by_count) > 1:
         curves |= {f"{count} needles by bin": _by_bin(group) for count, group in by_count.items()}
     summary.curves += [Curve(title, points) for title, points in curves.items() if points]
-    summary.note_missing("the mean", _BINS, [point.label for point in bins])
-    summary.note_missing("the mean", _TASKS, [f"{count}needle" for count in by_count])
     return summary
 
 

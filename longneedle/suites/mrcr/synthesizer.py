@@ -62,7 +62,7 @@ class _Context(NamedTuple):
 
 
 def _ratio(reply: str, answer: str) -> float:
-    return MRCR_SCORE.function(reply, [answer], prefix_filter="", strip_reasoning=False)
+    return MRCR_SCORE.function(reply, [answer], prefix="", prefix_filter="", strip_reasoning=False)
 
 
 def _confusable(wrong: str, right: str) -> bool:
@@ -113,11 +113,12 @@ class Synthesizer(GridTask[ChatSize]):
 
     def _markup_of_an_exchange(self) -> int:
         """The tokens that a chat template adds for one request and its reply."""
-        request = Message(role="user", content="")
-        exchange = [request, Message(role="assistant", content="")]
-        with_one = self.tokenizer.count_messages([*exchange, request])
-        with_two = self.tokenizer.count_messages([*exchange, *exchange, request])
-        return with_two - with_one
+        # The texts are real ones, since a template may refuse an empty turn.
+        request, reply = self.opening
+        with_one = self.tokenizer.count_messages([request, reply, request])
+        with_two = self.tokenizer.count_messages([request, reply, request, reply, request])
+        texts = self.tokenizer.count(request["content"]) + self.tokenizer.count(reply["content"])
+        return max(with_two - with_one - texts, 0)
 
     def _longest_exchange(self, setup: Setup, length: int) -> int:
         if not self.writings.listed:

@@ -1,6 +1,7 @@
 """NeedleBench V2: retrieval and reasoning over a haystack, and the Ancestral Trace Challenge."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -15,12 +16,12 @@ from longneedle.authoring import (
     Summary,
     Task,
     mean_of,
-    means_by,
     points_by_length,
 )
 from longneedle.authoring.tools.declaring import ParsedName
-from longneedle.authoring.tools.figures import Figure, grouped, measured_rows, points_by
+from longneedle.authoring.tools.figures import Figure, grouped, points_by
 from longneedle.authoring.tools.haystacks import HAYSTACK_HELP
+from longneedle.authoring.tools.messages import some
 from longneedle.scoring import contains_all
 from longneedle.suites.needlebench.atc import Atc, AtcSettings
 from longneedle.suites.needlebench.checks import check
@@ -34,7 +35,7 @@ from longneedle.suites.needlebench.haystack_tasks import (
     Single,
 )
 from longneedle.suites.needlebench.names import task_and_language
-from longneedle.suites.needlebench.paper import ATC_COUNTS, PAPER, PARTS
+from longneedle.suites.needlebench.paper import ATC_COUNTS, PAPER
 from longneedle.suites.needlebench.shortcuts import SHORTCUTS
 from longneedle.suites.needlebench.solver import solve
 from longneedle.suites.needlebench.sources import WORDING_FILE, NeedleColumns
@@ -95,43 +96,43 @@ def _found_by_depth(rows: Sequence[ScoredRow]) -> list[ScoredRow]:
     ]
 
 
-def _weighted_by_count(label: str, points: Sequence[Figure]) -> Figure:
-    return mean_of(label, points, [point.x or 0 for point in points])
+def _needle_count(row: ScoredRow) -> int:
+    return row.columns(NeedleColumns).n_needles
 
 
 def _add_atc(summary: Summary, language: str, rows: Sequence[ScoredRow]) -> None:
     """The paper's weighted scores and ENL-50, and the plain mean of the needle counts."""
-    points = points_by(rows, lambda row: row.columns(NeedleColumns).n_needles)
-    summary.figures.append(_weighted_by_count(f"ATC weighted ({language})", points))
-    short = [point for point in points if (point.x or 0) <= _SHORT_ATC]
-    if 0 < len(short) < len(points):
+    summary.figures.append(replace(PAPER.figure(rows), label=f"ATC weighted ({language})"))
+    short = [row for row in rows if _needle_count(row) <= _SHORT_ATC]
+    if 0 < len(short) < len(rows):
         label = f"ATC weighted, to {_SHORT_ATC} ({language})"
-        summary.figures.append(_weighted_by_count(label, short))
+        summary.figures.append(replace(PAPER.figure(short), label=label))
+    points = points_by(rows, _needle_count)
     summary.figures.append(mean_of(f"ATC ({language})", points))
     summary.curves.append(Curve(f"ATC ({language}) by needle count", points))
-    measured = [point for point in points if point.measured]
-    if measured:
-        # The paper takes the largest count that passes, even if a smaller one fails.
-        passing = [int(point.x or 0) for point in measured if point.score >= _ENL_SHARE]
-        summary.counts[f"ENL-50 ({language})"] = max(passing, default=0)
+    _add_enl(summary, f"ENL-50 ({language})", points)
+
+
+def _add_enl(summary: Summary, label: str, points: Sequence[Figure]) -> None:
+    """The paper takes the largest count that passes, even if a smaller one fails."""
+    passing = [int(point.x or 0) for point in points if (point.score or 0) >= _ENL_SHARE]
+    largest = max(passing, default=0)
+    larger = [point for point in points if (point.x or 0) > largest]
+    undecided = [point.label for point in larger if point.best >= _ENL_SHARE]
+    if undecided:
+        summary.notes.append(f"{label} is at least {largest}; {some(undecided)} not measured.")
+    else:
+        summary.counts[label] = largest
 
 
 def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     summary = Summary()
     by_task = grouped(rows, lambda row: row.task)
-    tasks = [task for task in _TASKS if task in by_task]
-    if tasks:
-        means = [mean_of(task, means_by(by_task[task], lambda row: row.language)) for task in tasks]
-        summary.figures += [mean_of("overall", means), *means]
-        parts = {f"{row.task}_{row.language}" for row in rows}
-        summary.note_missing("the overall score", PARTS, parts)
-    for task in tasks:
-        points = points_by_length(by_task[task], 1000)
-        summary.curves.append(Curve(f"{task} by length", points))
+    for task in filter(by_task.__contains__, _TASKS):
+        summary.figures.append(replace(PAPER.figure(by_task[task]), label=task))
+        summary.curves.append(Curve(f"{task} by length", points_by_length(by_task[task], 1000)))
     if "multi_retrieval" in by_task:
-        # A length that the model refused is left out, or it would leave no depth measured.
-        asked = by_task["multi_retrieval"]
-        needles = _found_by_depth(measured_rows(asked) or asked)
+        needles = _found_by_depth(by_task["multi_retrieval"])
         points = points_by(needles, lambda row: row.depth, "{:.0%}".format)
         summary.curves.append(Curve("multi_retrieval needles by depth", points, log_axis=False))
     for language, atc in grouped(by_task.get("atc", []), lambda row: row.language).items():

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from longneedle.authoring import CONTAINS_ALL, Clues, ConfigName, Recipe, Row, mismatches
-from longneedle.authoring.tools.metrics import BOXED_MATCH
-from longneedle.authoring.tools.solving import read_prompt, scored_by
+from longneedle.authoring.tools.metrics import BOXED_MATCH, CONTAINS_ALL_CASED
+from longneedle.authoring.tools.solving import metric_named, read_prompt, scored_by
 from longneedle.suites.needlebench.atc import AtcColumns
 from longneedle.suites.needlebench.haystack_tasks import PERCENTS, HaystackCell
 from longneedle.suites.needlebench.names import task_and_language
@@ -42,7 +42,7 @@ def _check_atc(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
 def _check_in_haystack(row: Row, task: str) -> Iterator[str]:
     percent = None if row.depth is None else round(100 * row.depth, 8)
     cell = HaystackCell(row.target_tokens or 0, percent)
-    scoring = scored_by(CONTAINS_ALL, {"ignore_case": False})
+    scoring = scored_by(metric_named(row, CONTAINS_ALL_CASED, CONTAINS_ALL), {"ignore_case": False})
     if task == "multi_reasoning":
         cell = cell._replace(n_needles=len(row.targets))
         scoring = scored_by(BOXED_MATCH)

@@ -8,13 +8,13 @@ import msgspec
 from msgspec import Meta
 
 from longneedle.authoring import (
-    CONTAINS_ALL,
     Clues,
     Draft,
     Frame,
     GridTask,
     Length,
     LongneedleError,
+    Metric,
     Needle,
     Row,
     Sampler,
@@ -133,7 +133,6 @@ class HaystackTask(GridTask[HaystackCell]):
     samples = 10
     reply_room = 512
     padding = _ON_ITS_OWN_LINE  # Upstream's. Built-in needles stand inside their paragraph.
-    metric = CONTAINS_ALL
     options: Mapping[str, bool] = {"ignore_case": False}
 
     def __init__(self, setup: Setup, settings: HaystackSettings) -> None:
@@ -156,6 +155,10 @@ class HaystackTask(GridTask[HaystackCell]):
         self.row_bytes = BYTES_A_TOKEN * sum(lengths) // len(lengths)
         self.length_basis = PROMPT_AND_REPLY if buffer is None else CONTEXT_AND_BUFFER
         self.clues = {"prompts": {self.name: self.prompt}, "buffer": buffer, **self.load(setup)}
+
+    @property
+    def metric(self) -> Metric:
+        return self.choices.retrieval_metric
 
     @abstractmethod
     def grid(self, lengths: Sequence[int]) -> list[HaystackCell]: ...

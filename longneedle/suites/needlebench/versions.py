@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from longneedle.authoring import Choices
+from longneedle.authoring import CONTAINS_ALL, Choices, Metric
+from longneedle.authoring.tools.metrics import CONTAINS_ALL_CASED
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,8 @@ class NeedlebenchChoices(Choices):
     equal_lines: bool = False
     # Whether the test and the train split have invented places of their own.
     places_by_split: bool = False
+    # A metric that gives a row's score by default, or one that needs the row's options for it.
+    retrieval_metric: Metric = CONTAINS_ALL
 
 
 _FIRST = NeedlebenchChoices(
@@ -47,4 +50,5 @@ _FOURTH = replace(
     equal_lines=True,
     places_by_split=True,
 )
-VERSIONS = (_FIRST, _SECOND, _THIRD, _FOURTH)
+_FIFTH = replace(_FOURTH, retrieval_metric=CONTAINS_ALL_CASED)
+VERSIONS = (_FIRST, _SECOND, _THIRD, _FOURTH, _FIFTH)

@@ -18,7 +18,8 @@ from longneedle.authoring import (
 )
 from longneedle.authoring.tools.declaring import ParsedName
 from longneedle.authoring.tools.haystacks import HAYSTACK_HELP
-from longneedle.authoring.tools.solving import pattern, scored_by
+from longneedle.authoring.tools.metrics import CONTAINS_WORD
+from longneedle.authoring.tools.solving import metric_named, pattern, scored_by
 from longneedle.suites.niah.facts import BUILT_IN
 from longneedle.suites.niah.shared_contexts import SharedFacts
 from longneedle.suites.niah.tasks import (
@@ -72,7 +73,7 @@ def _check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
         row,
         task=name.task,
         target_tokens=recipe.settings.get("length") or name.length(1000),
-        **scored_by(CONTAINS_ANY, OPTIONS),
+        **scored_by(metric_named(row, CONTAINS_WORD, CONTAINS_ANY), OPTIONS),
     )
     before, _, after = row.split_context()
     if name.task == "facts" and row.columns(FactColumns).question not in before + after:

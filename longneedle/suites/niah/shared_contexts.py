@@ -5,7 +5,6 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from longneedle.authoring import (
-    CONTAINS_ANY,
     Draft,
     LongneedleError,
     Needle,
@@ -119,8 +118,7 @@ class SharedFacts(Facts):
         needles += islice(self._unasked(asked, group, sample), self.distractors + 1 - len(asked))
         settings = self.grid.settings
         room = settings.max_new_tokens or max(
-            room_for_gold(_REPLY_ROOM, self._tokenizer, CONTAINS_ANY, fact.answers)
-            for fact in asked
+            room_for_gold(_REPLY_ROOM, self._tokenizer, self.metric, fact.answers) for fact in asked
         )
         frames = map(self.frame, asked)
         longest = max(frames, key=lambda frame: count_prompt(self._tokenizer, frame, []))
@@ -141,7 +139,7 @@ class SharedFacts(Facts):
         return Draft(
             prompt=make_prompt(frame, parts, count_prompt(self._tokenizer, frame, parts)),
             answers=fact.answers,
-            metric=CONTAINS_ANY,
+            metric=self.metric,
             options=OPTIONS,
             max_new_tokens=self._last.reply_room,
             target_tokens=cell.place.length,

@@ -68,6 +68,7 @@ class Facts(GridTask[FactCell]):
         self.grid = NeedleGrid(setup, settings, "facts")
         self.wording = load_wording(setup, WORDING_FILE, "niah", _PLACEHOLDERS)
         choices = setup.choices(NiahChoices)
+        self.metric = choices.metric
         read = partial(read_facts, as_table=choices.facts_as_table)
         self.facts = setup.sources.load("facts", read, variant=choices.facts_as_table)
         self.count = len(self.facts or BUILT_IN)
@@ -131,7 +132,7 @@ class Facts(GridTask[FactCell]):
             needles,
             self.frame(fact),
             fact.answers,
-            metric=CONTAINS_ANY,
+            metric=self.metric,
             options=OPTIONS,
             columns=[FactColumns(fact.question)],
         )
@@ -145,6 +146,7 @@ class Passkey(NeedleGrid[GridSettings]):
             filler = " ".join([fill(self.wording["passkey_filler"])] * _FILLER_LINES)
             haystack = Haystack(setup.tokenizer.load(), [filler], " ")
         super().__init__(setup, settings, "passkey", haystack=haystack)
+        self.metric = setup.choices(NiahChoices).metric
         self.clues = {"passkey": self.wording["passkey"]}
 
     def row(self, cell: GridCell, sample: int) -> Draft:
@@ -152,4 +154,4 @@ class Passkey(NeedleGrid[GridSettings]):
         key = str(lowest + self.stream("key", str(cell.depth), sample).below(9 * lowest))
         frame = Frame(*template(self.wording["passkey_prompt"]).around("context", {}))
         needle = fill(self.wording["passkey"], key=key)
-        return self.hide(cell, sample, needle, frame, [key], metric=CONTAINS_ANY, options=OPTIONS)
+        return self.hide(cell, sample, needle, frame, [key], metric=self.metric, options=OPTIONS)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from longneedle.authoring import Choices
+from longneedle.authoring import CONTAINS_ANY, Choices, Metric
+from longneedle.authoring.tools.metrics import CONTAINS_WORD
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,8 +13,11 @@ class NiahChoices(Choices):
     # Whether a file of facts is read as a table with a header, and brackets or bars that a fact
     # holds are a part of its answer.
     facts_as_table: bool = False
+    # A metric that gives a row's score by default, or one that needs the row's options for it.
+    metric: Metric = CONTAINS_ANY
 
 
 _FIRST = NiahChoices(text_version=2)
 _SECOND = replace(_FIRST, text_version=3, names_by_split=True, facts_as_table=True)
-VERSIONS = (_FIRST, _SECOND)
+_THIRD = replace(_SECOND, metric=CONTAINS_WORD)
+VERSIONS = (_FIRST, _SECOND, _THIRD)

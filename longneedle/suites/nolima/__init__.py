@@ -16,7 +16,7 @@ from longneedle.authoring import (
     points_by_length,
 )
 from longneedle.authoring.tools.declaring import ParsedName
-from longneedle.authoring.tools.figures import Figure, grouped, length_curve
+from longneedle.authoring.tools.figures import Figure, grouped, length_curve, mean_of_best
 from longneedle.authoring.tools.haystacks import HAYSTACK_HELP
 from longneedle.suites.nolima.checks import check, solve
 from longneedle.suites.nolima.needle_sets import SETS, WORDING_FILE
@@ -48,24 +48,14 @@ def _plan(setup: Setup, settings: NolimaSettings) -> Task:
     return Nolima(setup, settings, ConfigName.parse(setup.recipe.config).task)
 
 
-def _answered_mean(rows: Sequence[ScoredRow]) -> float:
-    """Rows with no answer at all rank below any others."""
-    scores = [row.score for row in rows if row.answered]
-    if not scores:
-        return -1
-    return sum(scores) / len(scores)
-
-
 def _base_score(name: str, short_rows: Sequence[ScoredRow]) -> Figure:
     """The paper's rule: the mean, over questions, of each one's best score at a short length."""
-    chosen: list[ScoredRow] = []
-    weights: list[float] = []
-    for own in grouped(short_rows, lambda row: row.columns(NolimaColumns).label).values():
-        by_length = grouped(own, lambda row: row.target_tokens)
-        best = max(by_length.values(), key=_answered_mean)
-        chosen += best
-        weights += [1 / len(best)] * len(best)
-    return mean(f"base score ({name})", chosen, weights=weights)
+    return mean_of_best(
+        f"base score ({name})",
+        short_rows,
+        question=lambda row: row.columns(NolimaColumns).label,
+        attempt=lambda row: row.target_tokens,
+    )
 
 
 def _beats_chance(name: str, short_rows: Sequence[ScoredRow]) -> bool:
@@ -89,7 +79,7 @@ def _summarize(rows: Sequence[ScoredRow]) -> Summary:
         summary.figures.append(base)
         labels = [point.label for point in points[first]]
         summary.note_missing("the base score", _LENGTHS[: len(_BASE_LENGTHS)], labels)
-        if long_points and base.measured and not _beats_chance(first, short_rows):
+        if long_points and base.score is not None and not _beats_chance(first, short_rows):
             summary.effective_length = "none, since the base score cannot be told from chance"
         elif long_points:
             length_curve(summary, long_points, _KEPT_SHARE, base)

@@ -11,7 +11,8 @@ from longneedle.authoring import (
     Unsolvable,
     mismatches,
 )
-from longneedle.authoring.tools.solving import scored_by
+from longneedle.authoring.tools.metrics import CONTAINS_ANY_CASED
+from longneedle.authoring.tools.solving import metric_named, scored_by
 from longneedle.suites.nolima.task import METRIC_OPTIONS, REPLY_ROOM, NolimaColumns
 
 
@@ -55,7 +56,7 @@ def check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
         language=recipe.settings.get("language", "en"),
         answer_prefix="",
         max_new_tokens=recipe.settings.get("max_new_tokens") or REPLY_ROOM,
-        **scored_by(CONTAINS_ANY, METRIC_OPTIONS),
+        **scored_by(metric_named(row, CONTAINS_ANY_CASED, CONTAINS_ANY), METRIC_OPTIONS),
     )
     if row.depth is not None:
         length = recipe.settings.get("length") or name.length(1000)

@@ -7,7 +7,6 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta
 
 from longneedle.authoring import (
-    CONTAINS_ANY,
     BriefRow,
     Columns,
     Draft,
@@ -149,6 +148,7 @@ class Nolima(GridTask[NolimaCell]):
         setup.check_train_split("needles")
         self.builtin_set = name if setup.sources.record("needles").place == "built-in" else None
         self._load_wording(setup, wording)
+        self.metric = choices.metric
         self.distractor_margin = choices.distractor_margin
         self.padding = PADDING
         self.decoys = {}
@@ -246,7 +246,7 @@ class Nolima(GridTask[NolimaCell]):
             prompt=make_prompt(frame, context, count_prompt(self.tokenizer, frame, context)),
             language=self.settings.language,
             answers=question.gold_answers or names[:1],
-            metric=CONTAINS_ANY,
+            metric=self.metric,
             options=METRIC_OPTIONS,
             target_tokens=None if entry.context else self.settings.length,
             max_new_tokens=self.settings.max_new_tokens or REPLY_ROOM,

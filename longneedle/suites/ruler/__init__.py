@@ -18,13 +18,11 @@ from longneedle.authoring import (
     Summary,
     Task,
     mean_of,
-    means_by,
     mismatches,
 )
 from longneedle.authoring.tools.declaring import ParsedName
-from longneedle.authoring.tools.figures import grouped, length_curve
+from longneedle.authoring.tools.figures import length_curve
 from longneedle.authoring.tools.haystacks import HAYSTACK_HELP
-from longneedle.authoring.tools.lengths import length_label
 from longneedle.authoring.tools.solving import pattern, scored_by
 from longneedle.suites.ruler import counting, key_values, niah, qa, tracking
 from longneedle.suites.ruler.paper import PAPER, PUBLISHED_LENGTHS, TASKS
@@ -100,18 +98,12 @@ def _check(row: Row, recipe: Recipe, clues: Clues) -> Iterator[str]:
 
 def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     summary = Summary()
-    points = []
-    for length, group in grouped(rows, lambda row: row.target_tokens).items():
-        label = length_label(length, 1024)
-        points.append(mean_of(label, means_by(group, lambda row: row.task), x=length))
-        summary.note_missing(f"the score at {label}", _TASKS, {row.task for row in group})
+    points = PAPER.by_length(rows, 1024)
     rising = range(1, len(points) + 1)
     summary.figures += [
-        mean_of("mean", points),
         mean_of("weighted mean (inc)", points, rising),
         mean_of("weighted mean (dec)", points, rising[::-1]),
     ]
-    summary.note_missing("the mean", PUBLISHED_LENGTHS, [point.label for point in points])
     length_curve(summary, points, _THRESHOLD)
     if any(row.task in _IN_ONE_TEXT for row in rows):
         summary.notes.append(

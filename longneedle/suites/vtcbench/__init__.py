@@ -13,14 +13,13 @@ from longneedle.authoring import (
     Summary,
     Task,
     mean,
-    mean_of,
     points_by_length,
 )
 from longneedle.authoring.tools.declaring import ParsedName
 from longneedle.authoring.tools.figures import grouped
 from longneedle.authoring.tools.haystacks import HAYSTACK_HELP
 from longneedle.suites.vtcbench.checks import check, solve
-from longneedle.suites.vtcbench.paper import MAIN_TASKS, PAPER, subtask_table
+from longneedle.suites.vtcbench.paper import PAPER, subtask_table
 from longneedle.suites.vtcbench.retrieval import VtcSettings
 from longneedle.suites.vtcbench.tasks import VtcTask, cluster, distractor_values
 from longneedle.suites.vtcbench.versions import VERSIONS
@@ -47,14 +46,12 @@ def _plan(setup: Setup, settings: Any) -> Task:
 
 def _summarize(rows: Sequence[ScoredRow]) -> Summary:
     by_task = grouped(rows, lambda row: row.task)
-    tasks = [mean(task, group) for task, group in by_task.items()]
-    summary = Summary([mean_of("mean of the tasks", tasks), *tasks])
+    summary = Summary([mean(task, group) for task, group in by_task.items()])
     for task, group in by_task.items():
         points = points_by_length(group, 1000)
         if points:
             summary.curves.append(Curve(f"{task} by length", points))
         summary.tables |= subtask_table(task, group)
-    summary.note_missing("the mean", MAIN_TASKS, by_task)
     return summary
 
 

@@ -11,6 +11,7 @@ from longneedle.authoring.tools.figures import (
     Reason,
     grouped,
     length_labels,
+    narrowed,
 )
 from longneedle.suites.vtcbench.wording import UPSTREAM_REPLY_ROOM
 
@@ -20,6 +21,7 @@ _NO_SYSTEM_PROMPT = Reason("wording", "upstream adds a system prompt")
 
 
 def _formula(groups: Sequence[Group]) -> Formula:
+    groups = narrowed(groups, lambda group: group.task, MAIN_TASKS)
     tasks = list(dict.fromkeys(group.task for group in groups))
     lengths = length_labels(groups, 1000)
     reasons = [Reason("rows", "upstream draws its pages in a browser"), _NO_SYSTEM_PROMPT]
@@ -30,7 +32,7 @@ def _formula(groups: Sequence[Group]) -> Formula:
         name = f"{tasks[0]} at {lengths[0]}"
     else:
         name = "mean of the tasks"
-        coverage.append(Coverage("tasks", MAIN_TASKS, set(tasks) & set(MAIN_TASKS)))
+        coverage.append(Coverage("tasks", MAIN_TASKS, tasks))
         text = "upstream reports each task by length or category, and no total"
         reasons.append(Reason("formula", text))
     return Formula(

@@ -1,16 +1,14 @@
 """One reply against its row: the score by the row's own metric, and the flags beside it."""
 
 import re
-from collections.abc import Mapping
-from typing import Any, NamedTuple
 
 import msgspec
 
 from longneedle.authoring.distractors import distractor_texts, values_like_the_answer
 from longneedle.building.registry import SUITES, cluster_of
-from longneedle.core.errors import LongneedleError, brief
 from longneedle.core.rows import BriefRow, ScoredRow
 from longneedle.models.base import Reply
+from longneedle.results.stored_scores import StoredScores
 from longneedle.scoring.commitment import Asked, commits
 from longneedle.scoring.lenient import fold
 from longneedle.scoring.metric import METRICS, Metric
@@ -24,56 +22,35 @@ FLAGS = {
     "misread": "within a character or two of an answer",
     "names_a_distractor_too": "has the answer and a distractor's value",
     "gave_a_distractors_value": "has a distractor's value, and not the answer",
-    "does_not_commit": "scores as a list of candidates or an echo, and so earns no reward",
+    "does_not_commit": "a list of candidates, an echo or a misplaced mark, so strict gives it 0",
     "invents_a_question": "answers, and goes on to a question of its own",
     "empty": "the reply is empty",
     "only_reasoning": "the model reasoned and gave no answer",
     "cut_off": "the reply ran into its budget",
     "prompt_truncated": "the server cut the prompt",
+    "reply_cut_by_window": "the context window ended the reply",
     "score_is_a_bound": "too long and repetitive to compare exactly; the score is an upper bound",
-    "metric_failed": "the metric failed on this reply, which counts as 0",
+    "metric_failed": "the metric failed on this reply",
 }
 # A base model goes on with its prompt's pattern, and so opens another question or turn.
 _NEXT_QUESTION = re.compile(r"(?<=\s)(?:Question|Q|User|Human)(?: \d+)?:|问题：")
 
 
-class Judgement(NamedTuple):
-    """All that is computed from a reply's text. Every figure is made from these."""
-
-    score: float
-    paper_score: float | None  # The score by the paper's metric, where that is not the row's own.
-    answered: bool
-    flags: tuple[str, ...]
-
-
-def judge(row: BriefRow, reply: Reply) -> Judgement:
-    """Score a whole reply. A run does this once for each row, and keeps the result."""
-    if reply.prompt_cut:
-        unanswered = judge(row, Reply(row.id, "", "too_long"))
-        return unanswered._replace(flags=("prompt_truncated",))
-    score = _score(row, row.metric, row.metric_options, reply.prediction)
-    answer = split_reasoning(reply.prediction)[0]
-    answered = _is_answer(reply, answer)
-    flags = set()
-    if score is None:
-        flags.add("metric_failed")
-    elif answer.strip():
-        flags |= _flags_of_answer(row, answer, score)
-    paper_score = _paper_score(row, reply)
+def score_row(row: BriefRow, reply: Reply, scores: StoredScores) -> ScoredRow:
+    """Every figure is made from such rows. A metric runs only for a score that `scores` lacks."""
+    answer, _ = split_reasoning(reply.prediction)
+    flags = _flags_of_ending(reply, answer)
+    score = None
+    paper_score = None
+    if _is_answer(reply, answer):
+        score = scores.score(row, METRICS.get(row.metric), row.metric_options, reply.prediction)
+        if score is None:
+            flags.add("metric_failed")
+        else:
+            paper_score = _paper_score(row, reply, scores)
+            flags |= _flags_of_answer(row, answer, score)
     if (score or paper_score) and not _commits(row, answer):
         flags.add("does_not_commit")
-    if isinstance(score, UpperBound):
-        flags.add("score_is_a_bound")
-    if answered and not answer.strip():
-        flags.add("empty")
-    if reply.status in ("ok", "cut_off") and not answered:
-        flags.add("only_reasoning")
-    if reply.status == "cut_off":
-        flags.add("cut_off")
-    return Judgement(float(score or 0), paper_score, answered, _in_order(flags))
-
-
-def scored_row(row: BriefRow, reply: Reply, judgement: Judgement) -> ScoredRow:
     fields = msgspec.structs.asdict(row)
     fields["cluster"] = row.cluster or cluster_of(row)
     return ScoredRow(
@@ -81,10 +58,10 @@ def scored_row(row: BriefRow, reply: Reply, judgement: Judgement) -> ScoredRow:
         prediction=reply.prediction,
         status=reply.status,
         detail=reply.detail,
-        score=judgement.score,
-        paper_score=judgement.paper_score,
-        answered=judgement.answered,
-        flags=judgement.flags,
+        score=float(score or 0),
+        paper_score=paper_score,
+        answered=score is not None,
+        flags=_in_order(flags),
     )
 
 
@@ -116,32 +93,34 @@ def _in_order(flags: set[str]) -> tuple[str, ...]:
     return tuple(flag for flag in FLAGS if flag in flags)
 
 
-def _score(
-    row: BriefRow, metric_name: str, options: Mapping[str, Any], prediction: str
-) -> float | None:
-    """None if this reply breaks the metric. A row that no reply can be scored on is an error."""
-    try:
-        metric = METRICS.get(metric_name)
-        try:
-            return metric.score(prediction, row.answers, options)
-        except Exception:  # A reply can be anything, and a metric can be anyone's.
-            metric.score(metric.gold_reply(row.answers), row.answers, options)
-            return None
-    except (TypeError, ValueError, IndexError) as error:
-        raise LongneedleError(f"Cannot score {row.id}: {brief(error)}.") from None
-
-
-def _paper_score(row: BriefRow, reply: Reply) -> float | None:
+def _paper_score(row: BriefRow, reply: Reply, scores: StoredScores) -> float | None:
     suite = SUITES.find(row.suite)
     if suite is None or suite.paper.metric is None:
         return None
     options = row.metric_options | {name: row.value(name) for name in suite.paper.metric_columns}
-    return float(_score(row, suite.paper.metric.name, options, reply.prediction) or 0)
+    return float(scores.score(row, suite.paper.metric, options, reply.prediction) or 0)
+
+
+def _flags_of_ending(reply: Reply, answer: str) -> set[str]:
+    if reply.prompt_cut:
+        return {"prompt_truncated"}
+    if reply.reply_cut:
+        return {"reply_cut_by_window"}
+    flags = set()
+    if reply.status in ("ok", "cut_off") and not _is_answer(reply, answer):
+        flags.add("only_reasoning")
+    if reply.status == "cut_off":
+        flags.add("cut_off")
+    return flags
 
 
 def _flags_of_answer(row: BriefRow, answer: str, score: float) -> set[str]:
+    if not answer.strip():
+        return {"empty"}
     metric = METRICS.get(row.metric)
     flags = set()
+    if isinstance(score, UpperBound):
+        flags.add("score_is_a_bound")
     if score < 1 and metric.right_but_for_format(answer, row.answers):
         flags.add("right_but_for_format")
     elif score < 1 and _is_misread(row, metric, answer):

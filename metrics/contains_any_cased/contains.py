@@ -1,0 +1,1 @@
+../../longneedle/scoring/contains.py

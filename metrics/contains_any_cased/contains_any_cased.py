@@ -1,0 +1,14 @@
+"""The `contains_any_cased` module for `evaluate`. README.md is its card."""
+
+# `evaluate` copies and checks only what this script itself imports, so all of it is named here.
+# It takes a comment after an import for an address, so none may follow one.
+import evaluate
+
+from .contains import contains_any_cased
+from .inputs import as_prediction
+from .metric_base import RuleMetric
+from .reasoning import split_reasoning
+
+
+class ContainsAnyCased(RuleMetric, evaluate.Metric):
+    rule = contains_any_cased

@@ -1,0 +1,1 @@
+../../longneedle/scoring/metric_base.py
