@@ -8,6 +8,7 @@ from pathlib import Path
 SECTIONS = (
     "building",
     "scaling",
+    "sizes",
     "metrics",
     "mrcr_filter",
     "drawing",

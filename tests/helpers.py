@@ -54,7 +54,7 @@ def stored_rows(folder, config):
 
 
 def build_verified(folder, suite, config, **options):
-    [name] = longneedle.build(suite, config, out=folder, **options)
+    [name] = longneedle.build(suite, config, out=folder, overwrite=True, **options)
     faults = longneedle.verify(folder, name)["faults"]
     assert faults == [], faults[:3]
     return stored_rows(folder, name)

@@ -45,6 +45,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         request |= {"path": self.path, "authorization": self.headers["Authorization"]}
+        self.server.headers_sent = dict(self.headers)
         self.server.requests.append(request)
         self.answer(*self.server.respond(request))
 

@@ -81,13 +81,14 @@ def test_the_guides_package_works_with_every_command(command, tmp_path):
     command("report p.jsonl --dataset ours --out report.html")
 
 
-def test_a_change_of_code_replaces_stale_rows(command, tmp_path):
+def test_a_change_of_code_is_no_reason_to_keep_stale_rows(command, tmp_path):
     """The first row stays as it was, so only the code can tell."""
-    printed = []
-    for source in (EXAMPLE, EXAMPLE.replace('"code", sample', '"code", 2 * sample')):
-        install(tmp_path / "site", source)
-        printed.append(command("build passcode passcode_1k --samples 2 --set depths=0 --out data"))
-    assert printed[0] != printed[1]
+    build = "build passcode passcode_1k --samples 2 --set depths=0 --out data"
+    install(tmp_path / "site", EXAMPLE)
+    first = command(build)
+    install(tmp_path / "site", EXAMPLE.replace('"code", sample', '"code", 2 * sample'))
+    command(build, code=2)
+    assert command(f"{build} --overwrite") != first
 
 
 def test_a_broken_package_is_named_and_hides_no_other(command, tmp_path):

@@ -57,7 +57,7 @@ def test_a_penalty_that_the_user_asks_for_is_applied_and_recorded(row, tmp_path)
     summary = longneedle.run(row, model=penalised, out=tmp_path).summary
     assert summary["score"] == 0
     assert "repetition_penalty" in str(summary["suites"]["ruler"]["headline"]["reasons"])
-    with pytest.raises(LongneedleError, match="extra="):
+    with pytest.raises(LongneedleError, match="repetition_penalty="):
         longneedle.run(row, model=Transformers(model, tokenizer), out=tmp_path)
 
 
@@ -212,7 +212,6 @@ def test_the_type_suits_the_device_unless_it_is_given(tmp_path):
     default = Transformers(tmp_path, model_options={"device_map": "cpu", "token": "hf_secret"})
     own = Transformers(tmp_path, model_options={"dtype": "bfloat16"})
     assert (default.identity["dtype"], own.identity["dtype"]) == ("float32", "bfloat16")
-    assert default.identity["weights"] == own.identity["weights"]
     assert "hf_secret" not in str(default.identity)
 
 
@@ -242,12 +241,14 @@ def test_an_older_folder_resumes_and_tells_of_a_penalty(tmp_path, penalty):
     longneedle.run(rows, model=backend, out=tmp_path / "new", limit=1)
     older = shutil.copytree(tmp_path / "new", tmp_path / "older")
     record = json.loads((older / "run.json").read_text())
-    for key in ("dtype", "decoding", "extra", "model_options", "processor_options"):
-        del record["request"][key]
+    recorded = ("model", "backend", "mode", "weights", "template_options")
+    record["request"] = {key: record["request"][key] for key in recorded}
     record = {"format_version": 2, "request": record["request"], "configs": record["configs"]}
     (older / "run.json").write_text(json.dumps(record))
-    for _ in range(2):
-        summary = longneedle.run(rows, model=backend, out=older).summary
+    with pytest.raises(LongneedleError, match=r"a sample of its weights.*same_model=True"):
+        longneedle.run(rows, model=backend, out=older)
+    for same_model in (True, False):
+        summary = longneedle.run(rows, model=backend, out=older, same_model=same_model).summary
         assert ("repetition_penalty=1.05" in str(summary)) == (penalty > 1)
     assert len((older / "replies.jsonl").read_text().splitlines()) == 2
     assert "penalty" not in str(longneedle.run(rows, model=backend, out=tmp_path / "new").summary)

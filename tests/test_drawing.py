@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import longneedle
 from longneedle import LongneedleError
+from longneedle.authoring import Suite
 from longneedle.render.faces import font_for, glyph
 from longneedle.render.layout import Layout, Text
 from longneedle.render.pages import draw
@@ -98,3 +100,24 @@ def test_visual_tokens_of_a_default_page():
     rules = ["qwen2.5-vl", "qwen3-vl", "internvl3.5", "gpt-5", 256]
     tokens = [DrawingSettings(visual_tokens=rule).page_tokens(896) for rule in rules]
     assert tokens == [1024, 784, 1280, 630, 256]
+
+
+@pytest.mark.parametrize("settings", [{}, {"compression_ratio": 2}])
+def test_far_too_many_pages_are_refused_before_the_long_row_is_made(monkeypatch, settings):
+    lengths = []
+    make_task = Suite.make_task
+
+    def noting_the_length(suite, setup, settings):
+        lengths.append(settings.length)
+        return make_task(suite, setup, settings)
+
+    monkeypatch.setattr(Suite, "make_task", noting_the_length)
+    with pytest.raises(LongneedleError, match="limit of 1,000 pages"):
+        longneedle.generate("ruler", "niah_single_2_10m", images=True, samples=1, **settings)
+    assert 0 < max(lengths) < 100_000
+
+
+def test_far_too_many_pages_are_refused_before_the_row_is_measured(monkeypatch):
+    monkeypatch.setattr("longneedle.render.drawn_rows._measured", None)
+    with pytest.raises(LongneedleError, match="limit of 1,000 pages"):
+        longneedle.generate("ruler", "niah_single_2_256k", images=True, font_size=60, samples=1)

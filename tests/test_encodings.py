@@ -89,3 +89,10 @@ def test_a_rebuild_names_the_library_that_read_a_pdf(tmp_path, monkeypatch):
     monkeypatch.setattr(pypdf.PageObject, "extract_text", lambda page: "It reads otherwise now.")
     with pytest.raises(longneedle.LongneedleError, match=r"and then by pypdf 1\.0"):
         longneedle.rebuild(tmp_path / "first", out=tmp_path / "second", sources=sources)
+
+
+def test_the_note_on_a_guess_shows_a_word_as_it_was_read(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("chardet.detect", lambda *_, **__: {"encoding": "cp1252"})
+    (tmp_path / "city.txt").write_bytes("The café is in Łódź, by the river.".encode("cp1250"))
+    read_text(tmp_path / "city.txt")
+    assert "read as cp1252, which gives '£ódŸ'" in caplog.text

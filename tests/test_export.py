@@ -81,10 +81,12 @@ import sys; sys.modules["longneedle"] = None
 import lm_eval_task as task
 doc = task.load("niah_multivalue_2k", 2100, 4096)["test"][0]
 print(task.process_results(doc, [doc["answers"][0]]))
-try: task.load("niah_multivalue_2k", 2100, 2048)
-except ValueError as error: print(error)"""
+for model in ({"max_length": 2048}, {}, {"max_length": 4096, "pretrained": "./absent"}):
+    try: task.load("niah_multivalue_2k", 2100, **model)
+    except ValueError as error: print(error)"""
     printed = python("-c", script, cwd=tmp_path / "t")
     assert "{'score': 0.25}" in printed and "would cut its prompts" in printed
+    assert "or more in --model_args" in printed and "Cannot count" in printed
 
 
 def harness(command, folder, **environment):

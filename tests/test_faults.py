@@ -13,7 +13,7 @@ from helpers import python, snapshot, stored_rows
 from model_server import completion
 
 import longneedle
-from longneedle.store import disk
+from longneedle.building import sizes
 from longneedle.store.location import Location
 from longneedle.store.lock import locked
 
@@ -39,7 +39,7 @@ def strike(event, arguments):
 def build(name, fatal):
     shutil.copytree("earlier", name)
     state.update(changes=0, fatal=fatal)
-    longneedle.build("needlebench_v2", ["atc_4", "atc_8"], out=name, seed=2)
+    longneedle.build("needlebench_v2", ["atc_4", "atc_8"], out=name, seed=2, overwrite=True)
 
 sys.addaudithook(strike)
 build("warm-up", None)
@@ -77,7 +77,7 @@ def test_kill_9_at_50_moments(earlier, tmp_path, monkeypatch):
         listed = "config_name: atc_4" in (folder / "README.md").read_text()
         seen.add(versions.index(list(loaded(folder, "atc_4"))) if listed else None)
         assert longneedle.verify(folder)["ok"]
-        longneedle.build(SUITE, NEW, out=folder, seed=2)
+        longneedle.build(SUITE, NEW, out=folder, seed=2, overwrite=True)
         assert snapshot(folder) == snapshot(tmp_path / "unbroken")
     assert seen == {0, None, 1}  # The kills fell before, during and after the replacement.
 
@@ -127,7 +127,7 @@ def test_a_run_on_a_full_disk_names_the_fix_and_goes_on(cli, earlier, model, tmp
 
 def test_a_large_build_is_weighed_against_the_free_disk(tmp_path, monkeypatch):
     usage = namedtuple("usage", "free")
-    monkeypatch.setattr(disk.shutil, "disk_usage", lambda _: usage(10**8))
+    monkeypatch.setattr(sizes.shutil, "disk_usage", lambda _: usage(10**8))
     with pytest.raises(longneedle.LongneedleError, match=r"writes about .* only 0.1 GB are free"):
         longneedle.build("ruler", "fwe_128k", out=tmp_path / "out", samples=100_000)
     assert not (tmp_path / "out").exists()
@@ -155,7 +155,7 @@ def test_an_fsspec_url_gets_the_same_files(earlier):
     url = "memory://bucket/data"
     fsspec.filesystem("memory").pipe("/bucket/data/.longneedle/writer.lock", b"1")  # Long lapsed.
     longneedle.build(SUITE, ["atc_2", "atc_4"], out=url, seed=1)
-    longneedle.build(SUITE, ["atc_2", "atc_4"], out=url)
+    longneedle.build(SUITE, ["atc_2", "atc_4"], out=url, overwrite=True)
     stored = {name: content for name, content in snapshot(earlier).items() if "lock" not in name}
     assert dict(fsspec.get_mapper(url)) == stored
     assert longneedle.verify(url)["ok"]

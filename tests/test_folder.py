@@ -13,7 +13,7 @@ SUITE = "needlebench_v2"
 def test_datasets_loads_the_folder_and_never_stale_rows(tmp_path):
     seen = []
     for seed in (1, 2):
-        longneedle.build(SUITE, ["atc_4", "atc_16"], out=tmp_path, seed=seed)
+        longneedle.build(SUITE, ["atc_4", "atc_16"], out=tmp_path, seed=seed, overwrite=True)
         loaded = datasets.load_dataset(str(tmp_path), "atc_16", split="test")
         assert loaded.to_list() == stored_rows(tmp_path, "atc_16")
         assert loaded.to_list() == longneedle.generate(SUITE, "atc_16", seed=seed).to_list()
@@ -33,7 +33,7 @@ def test_a_build_replaces_only_the_named_configs(tmp_path, monkeypatch):
     longneedle.build(SUITE, ["atc_2", "atc_4"], out=tmp_path)
     (tmp_path / "notes.txt").write_text("mine")
     kept = snapshot(tmp_path / "atc_2")
-    longneedle.build(SUITE, "atc_4", out=tmp_path, samples=1)
+    longneedle.build(SUITE, "atc_4", out=tmp_path, samples=1, overwrite=True)
     assert snapshot(tmp_path / "atc_2") == kept
     assert list(snapshot(tmp_path / "atc_4")) == ["test-00000-of-00001.parquet"]
     assert (tmp_path / "notes.txt").read_text() == "mine"

@@ -52,7 +52,7 @@ def test_a_report_joins_only_one_models_different_rows(folder):
 
 @pytest.mark.parametrize(
     ("second", "said"),
-    [("other", "differ in model"), ("whole", "both answer"), ("data", "not a run folder")],
+    [("other", "model='m', not 'other'"), ("whole", "both answer"), ("data", "not a run folder")],
 )
 def test_score_refuses_what_is_not_one_run(cli, folder, second, said):
     done = cli("score", folder / "data", "*", folder / "short", folder / second)

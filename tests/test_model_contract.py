@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -16,10 +15,6 @@ CONFIG = "niah_multivalue_1k"
 PROBE = {"tasks": "niah_single_2", "min_length": 512, "max_length": "1k"}
 
 
-def tail(messages, characters):
-    return messages[-1]["content"][-characters:]
-
-
 class Echo:
     """All that release 0.2 asked of a model."""
 
@@ -30,14 +25,6 @@ class Echo:
     def replies(self, requests):
         for request in requests:
             yield Reply(request.id, request.messages[-1]["content"])
-
-
-def test_two_partials_of_one_function_do_not_share_a_run_folder(dataset, tmp_path):
-    first = longneedle.run(dataset, CONFIG, model=partial(tail, characters=9999), out=tmp_path)
-    again = longneedle.run(dataset, CONFIG, model=partial(tail, characters=9999), out=tmp_path)
-    assert first.summary["score"] == again.summary["score"] == 1
-    with pytest.raises(longneedle.LongneedleError, match="arguments"):
-        longneedle.run(dataset, CONFIG, model=partial(tail, characters=1), out=tmp_path)
 
 
 def test_an_object_with_generate_is_not_taken_for_a_transformers_model(dataset):
@@ -147,8 +134,9 @@ def test_eval_builds_runs_reports_and_resumes(tmp_path):
         asked.append(messages)
         return messages[-1]["content"]
 
+    named = longneedle.models.Function(model, "echo")
     for _ in range(2):
-        results = longneedle.eval("ruler", "vt_1k", model=model, out=tmp_path, samples=4, limit=3)
+        results = longneedle.eval("ruler", "vt_1k", model=named, out=tmp_path, samples=4, limit=3)
     assert len(asked) == results.summary["rows"] == 3 and results.summary["score"] == 1
     assert longneedle.verify(tmp_path / "dataset")["ok"]
     assert "RULER" in (tmp_path / "report.html").read_text(encoding="utf-8")

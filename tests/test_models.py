@@ -111,7 +111,8 @@ def test_an_exception_keeps_the_replies_so_far(dataset, caplog, is_async):
     with pytest.raises(KeyError, match="mine"):
         longneedle.run(dataset, CONFIG, model=function)
     folder = re.search("out='(.*)'", caplog.text)[1]
-    assert longneedle.run(dataset, CONFIG, model=function, out=folder).summary["score"] == 1
+    resumed = longneedle.run(dataset, CONFIG, model=function, out=folder, same_model=True)
+    assert resumed.summary["score"] == 1
     assert len(calls) == 7
 
 

@@ -136,10 +136,27 @@ def test_rows_from_a_misread_file_still_rebuild(tmp_path, name):
     assert longneedle.rebuild(old, out=tmp_path / "new", sources=sources) == built
 
 
-def test_an_answer_that_a_spreadsheet_changed_is_named(tmp_path, caplog):
-    (tmp_path / "f.csv").write_text("fact,question,answer\nThe code is 0042.,Which code?,42\n")
+@pytest.mark.parametrize(
+    ("written", "saved"),
+    [
+        ("0042", "42"),
+        ("3.50", "3.5"),
+        ("4 March 2025", "3/4/2025"),
+        ("1234567890123456", "1.23E+15"),
+    ],
+)
+def test_an_answer_that_a_spreadsheet_changed_is_refused(tmp_path, written, saved):
+    (tmp_path / "f.csv").write_text(f"fact,question,answer\nIt is {written}.,What is it?,{saved}\n")
+    with pytest.raises(longneedle.LongneedleError, match="spreadsheet may have changed it"):
+        longneedle.generate("niah", "facts_1k", sources={"facts": tmp_path / "f.csv"}, depths=50)
+
+
+def test_an_answer_that_must_be_worked_out_is_only_noted(tmp_path, caplog):
+    (tmp_path / "f.csv").write_text(
+        "fact,question,answer\nAda has 3 figs and 4 nuts.,How many?,7\n"
+    )
     longneedle.generate("niah", "facts_1k", sources={"facts": tmp_path / "f.csv"}, depths=50)
-    assert "'42' is not a word of its fact" in caplog.text and "spreadsheet" in caplog.text
+    assert "'7' is not a word of its fact" in caplog.text
 
 
 def test_a_workbooks_cells_are_read_as_they_are_shown(tmp_path):

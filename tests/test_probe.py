@@ -80,6 +80,7 @@ def test_it_resumes_without_asking_twice(tmp_path):
             raise KeyboardInterrupt
         return reader(5000, asked)(messages)
 
+    model = longneedle.models.Function(model, "reader")
     with pytest.raises(KeyboardInterrupt):
         longneedle.probe(model, out=tmp_path, **SMALL)
     stop.clear()
@@ -95,7 +96,7 @@ def test_a_higher_budget_goes_on_with_the_generator_version_that_the_probe_began
     asked = []
     options = {"out": tmp_path, **SMALL}
     begun = longneedle.probe(reader(10**6, asked), generator_version=1, budget=10_000, **options)
-    resumed = longneedle.probe(reader(10**6, asked), budget=30_000, **options)
+    resumed = longneedle.probe(reader(10**6, asked), budget=30_000, same_model=True, **options)
     assert begun.summary["rows"] < resumed.summary["rows"] == len(asked)
     assert "generator:1" in resumed.summary["signature"]
 

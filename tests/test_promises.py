@@ -6,9 +6,9 @@ from pathlib import Path
 
 import datasets
 import pytest
-from helpers import snapshot
+from helpers import snapshot, stored_rows
 from model_server import completion
-from released.record import BOOK, PROBE, QUESTIONS, STORIES, TALK
+from released.record import BOOK, EVALS, PROBE, QUESTIONS, STORIES, TALK
 
 import longneedle
 
@@ -98,6 +98,28 @@ def test_the_stored_probe_resumes_without_asking_and_is_reported(commit, cli, mo
     assert new["probe"] == release.surface["probe"]["probe"] | {"cached_tokens": 0}
     assert (probe / "run.json").read_bytes() == (release.folder / "probe/run.json").read_bytes()
     assert cli("report", probe, "--out", tmp_path / "report.html").code == 0
+
+
+@pytest.mark.parametrize("name", EVALS)
+@pytest.mark.parametrize("commit", ["fa125c1", "05ec85d"])
+def test_repeating_a_stored_eval_changes_and_asks_nothing(commit, name, cli, model, tmp_path):
+    out = shutil.copytree(RELEASES[commit].folder / f"eval-{name}", tmp_path / "eval")
+    before = snapshot(out)
+    command = ["eval", *EVALS[name], "--model", "m", "--api-url", model.url, "--out", out]
+    refused = cli(*command, "--seed", 7)
+    assert refused.code == 2 and "seed=42" in refused.err and snapshot(out) == before
+    assert cli(*command).code == 0 and model.requests == []
+    after = snapshot(out)
+    assert {file: after[file] for file in before} == before and "report.html" in after
+
+
+def test_a_stored_eval_takes_more_samples(cli, model, tmp_path):
+    out = shutil.copytree(RELEASES["05ec85d"].folder / "eval-named", tmp_path / "eval")
+    old = stored_rows(out / "dataset", "atc_2")
+    options = ["--samples", 2, "--model", "m", "--api-url", model.url, "--out", out]
+    assert cli("eval", "needlebench_v2", "atc_2", *options).code == 0
+    assert stored_rows(out / "dataset", "atc_2")[: len(old)] == old
+    assert len(model.requests) == len(old)
 
 
 def test_a_stored_folder_takes_a_new_config(release, tmp_path):

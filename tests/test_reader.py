@@ -120,3 +120,12 @@ print(len(set(replies)) > 2, round(cache.get_seq_length() / length, 1))
         timeout=HUNG_SECONDS,
     )
     assert done.stdout.split() == ["True", "0.5"], done.stderr[-3000:]
+
+
+@pytest.mark.parametrize("config", ["single_en_1k", "single_zh_1k"])
+def test_a_question_before_the_context_is_not_handed_to_read(config, tmp_path):
+    rows = longneedle.generate("needlebench_v2", config, samples=1, question_position="start")
+    with pytest.raises(longneedle.LongneedleError, match="no question follows"):
+        longneedle.run(rows, model=Reader(pytest.fail, pytest.fail))
+    with pytest.raises(longneedle.LongneedleError, match="no question follows"):
+        longneedle.export(rows, format="kvpress", out=tmp_path / "rows.jsonl")

@@ -228,7 +228,7 @@ def test_a_rate_limit_is_waited_out_aloud(run, model, monkeypatch):
         ),
         (402, "This request requires more credits, or fewer max_tokens.", "fatal"),
         (400, "Your credit balance is too low to access the Anthropic API.", "fatal"),
-        (400, "API key not valid. Please pass a valid API key.", "fatal"),
+        (400, "API key not valid. Please pass a valid API key.", "wrong_key"),
         (404, "model 'llama9' not found, try pulling it first", "fatal"),
         (
             400,
@@ -333,8 +333,8 @@ def test_a_folder_grows_by_row(run, model, tmp_path):
     assert ask("atc_2", samples=1)[1] == 4
     result, asked = ask("single_en_4k", lengths="1k,2k", samples=2)
     assert (result.code, asked, len(result.replies)) == (0, 33, 48)
-    result, asked = ask("atc_2", samples=1, seed=1)
-    assert (result.code, asked, len(result.replies)) == (2, 0, 48) and "same ids" in result.err
+    result, asked = ask("atc_2", samples=1, seed=1, overwrite=True)
+    assert (result.code, asked, len(result.replies)) == (2, 0, 48) and "other rows" in result.err
 
 
 def test_a_folder_without_an_answer_takes_other_settings(run, model):

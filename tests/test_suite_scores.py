@@ -12,7 +12,8 @@ OTHER_COLUMNS |= dict.fromkeys(["question", "reasoning_type", "random_string_to_
 
 
 def summary_of(suite, rows):
-    summary = SUITES.get(suite).summary_of([scored_row(**OTHER_COLUMNS | row) for row in rows])
+    rows = [OTHER_COLUMNS | {"config": str(row.get("target_tokens"))} | row for row in rows]
+    summary = SUITES.get(suite).summary_of([scored_row(**row) for row in rows])
     return summary, {figure.label: round(100 * figure.score, 1) for figure in summary.figures}
 
 

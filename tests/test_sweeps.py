@@ -98,14 +98,6 @@ def test_a_sweep_in_python_takes_lists(tmp_path):
             longneedle.build("ruler", "vt_1k", out=tmp_path, sweep=sweep)
 
 
-def test_a_build_says_what_it_replaces(cli, tmp_path):
-    command = ["build", "ruler", "vt_1k", "--samples", 2, "--out", tmp_path]
-    assert "replace" not in cli(*command, "--set", "num_hops=1").err
-    assert "replace" not in cli(*command, "--set", "num_hops=1").err
-    assert "would replace vt_1k" in cli(*command, "--dry-run").err
-    assert "replaces vt_1k (it had num_hops=1)" in cli(*command, "--set", "num_hops=8").err
-
-
 def test_a_dry_run_gives_the_rows_and_size_and_writes_nothing(cli, tmp_path):
     command = ["build", "vtcbench", "retrieval_1k", *SMALL, "--out", tmp_path / "out"]
     done = cli(*command, "--dry-run")
@@ -235,3 +227,19 @@ def test_the_documented_sweep(cli, model, tmp_path, monkeypatch):
     assert re.search(r"score by font size\n +10 .*\n +14 .*\n +20 .*\n +as text +100.00%", done.out)
     assert done.out.count("upstream draws its pages in a browser") == 1
     assert 'alt="score by font size"' in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_size_of_a_grid_is_estimated_from_its_long_rows_too(cli, tmp_path):
+    grid = ["--set", "lengths=1k,2k,4k,1000k", "depths=0,25,50,75,100", "--samples", 4]
+    command = ["build", "needlebench_v2", "multi_reasoning_en_1000k", *grid, "--out", tmp_path]
+    estimate = float(re.search(r"about (\S+) MB", cli(*command, "--dry-run").out)[1])
+    cli(*command)
+    size = sum(shard.stat().st_size for shard in tmp_path.glob("*/*.parquet")) / 1e6
+    assert size / 2 < estimate < size * 2
+
+
+def test_text_and_pages_of_different_tasks_are_not_averaged(tmp_path):
+    longneedle.build("ruler", "vt_1k", samples=1, out=tmp_path)
+    longneedle.build("ruler", "fwe_1k", samples=1, images=True, out=tmp_path)
+    results = longneedle.run(tmp_path, model=lambda messages: "x")
+    assert [variant.label for variant in results.variants["ruler"]] == ["text", "pages"]

@@ -63,5 +63,5 @@ def test_other_weights_do_not_share_a_run_folder(evaluated, loaded, tmp_path):
     again = longneedle.run(tmp_path / "dataset", model=model, out=tmp_path / "run")
     assert again.summary["statuses"] == evaluated.summary["statuses"]
     next(model.parameters()).data += 1
-    with pytest.raises(longneedle.LongneedleError, match="weights="):
+    with pytest.raises(longneedle.LongneedleError, match="other weights"):
         longneedle.run(tmp_path / "dataset", model=model, out=tmp_path / "run")

@@ -177,5 +177,7 @@ def test_an_older_folders_cut_rows_are_told_from_their_counts(model, rows, tmp_p
     rows = rows.select([3, 4, 5])
     assert all(measured(model, rows, tmp_path, trust_prompts=True))
     record = json.loads((tmp_path / "run.json").read_text())
-    (tmp_path / "run.json").write_text(json.dumps(record | {"format_version": 2}))
+    request = {key: record["request"][key] for key in ("model", "mode", "extra")}
+    older = {"format_version": 2, "request": request, "configs": record["configs"]}
+    (tmp_path / "run.json").write_text(json.dumps(older))
     assert "truncated the prompt" in str(longneedle.score(rows, "*", tmp_path))

@@ -4,13 +4,9 @@ import logging
 import os
 from collections.abc import Sequence
 
-import msgspec
-
 from longneedle.building.planning import Plan
 from longneedle.core.errors import some
 from longneedle.core.rows import Row
-from longneedle.core.sweeps import value_label
-from longneedle.store.manifest import Entry, Manifest
 from longneedle.store.reading import StoredDataset
 from longneedle.text.budget import TooShort
 
@@ -45,34 +41,6 @@ def _is_mostly_haystack(row: Row) -> bool:
         context = row.context_span.end - row.context_span.start
     haystack = context - sum(len(needle.text) for needle in row.needles)
     return haystack > characters / 2
-
-
-def warn_of_replacing(plans: Sequence[Plan], manifest: Manifest, opening: str) -> None:
-    replaced = []
-    for plan in plans:
-        old = manifest.configs.get(plan.name)
-        if old and old.fingerprint() != plan.entry.fingerprint():
-            replaced.append(f"{plan.name} ({_what_it_had(old, plan.entry)})")
-    if replaced:
-        log.warning(f"{opening} {some(replaced)}. To keep both, use `sweep=` or `name=`.")
-
-
-def _what_it_had(old: Entry, new: Entry) -> str:
-    before = _choices(old)
-    after = _choices(new)
-    changed = [key for key in before | after if before.get(key) != after.get(key)]
-    if not changed:
-        return "built from other sources or code"
-    return "it had " + ", ".join(f"{key}={value_label(before.get(key))}" for key in changed)
-
-
-def _choices(entry: Entry) -> dict[str, object]:
-    choices = msgspec.structs.asdict(entry.recipe)
-    choices |= choices.pop("settings")
-    choices["generator_version"] = entry.generator_version
-    if entry.tokenizer:
-        choices["tokenizer"] = entry.tokenizer.name
-    return choices
 
 
 def warn_of_missed_depths(out: str | os.PathLike[str], configs: Sequence[str]) -> None:

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from longneedle.authoring.tasks import Task
 from longneedle.authoring.tokenizer_choice import TokenizerChoice
 from longneedle.building.comparability import config_reasons, reasons_at_build
 from longneedle.building.config_rows import DrawnRows, TextRows
+from longneedle.building.early_pages import check_pages_early
 from longneedle.building.registry import SUITES
 from longneedle.building.sweeping import swept_configs
 from longneedle.core.code_digest import code_digest
@@ -54,6 +55,10 @@ class Plan(NamedTuple):
                 return next(records(split, position, position + 1))
             position -= size
         raise LongneedleError(f"{self.name} has rows 0 to {self.entry.rows - 1:,}, not {index}.")
+
+    def records_without_images(self) -> Iterator[Record]:
+        for split, size in self.rows.splits.items():
+            yield from self.rows.records_without_images(split, 0, size)
 
 
 def config_names(suite: Suite, patterns: str | Sequence[str]) -> list[str]:
@@ -165,7 +170,10 @@ def plan_config(suite: Suite, config: str, options: Options, cache: BuildCache) 
     own_settings = {key: value for key, value in recipe.settings.items() if key not in style}
     setup = _setup(suite, name, recipe, options, cache)
     try:
-        task = suite.make_task(setup, settings_type(**(spelled | own_settings)))
+        settings = settings_type(**(spelled | own_settings))
+        if recipe.images:
+            check_pages_early(suite, setup, settings, style)
+        task = suite.make_task(setup, settings)
         _check_size(name, task)
         setup = _with_the_tasks_headroom(setup, task, options)
         rows: TextRows

@@ -60,7 +60,7 @@ def rebuild(
         plan_again(name, entry, sources, tokenizer, cache, encoding)
         for name, entry in entries.items()
     ]
-    built = write_plans(plans, location, engine)
+    built = write_plans(plans, location, engine, advice_on_loss="Give `out=` another folder.")
     differing = [
         name for name in built if built[name]["content_hash"] != entries[name].content_hash
     ]

@@ -1,8 +1,8 @@
 """Which of a suite's configs were built alike, and so may be averaged together.
 
-A setting is an *axis* if two configs of one task differ in it. The configs that agree on every
-axis form a *variant*. A config that does not take an axis, as `cwe` takes no `num_hops`, is in the
-variant of each of its values.
+A setting is an *axis* if two configs of one task differ in it. Text against pages is one even
+between tasks. The configs that agree on every axis form a *variant*. A config that does not take an
+axis, as `cwe` takes no `num_hops`, is in the variant of each of its values.
 """
 
 from collections.abc import Iterable, Mapping
@@ -104,6 +104,8 @@ def holds(values: Values, part: Values) -> bool:
 def _axes(entries: Mapping[str, Entry], settings: Mapping[str, Values]) -> list[str]:
     first_values: dict[tuple[str, str], Any] = {}
     axes = set()
+    if len({own[IMAGES] for own in settings.values()}) > 1:
+        axes.add(IMAGES)
     for name, entry in entries.items():
         config = entry.recipe.config
         task = ConfigName.parse(config).task or config

@@ -100,7 +100,7 @@ def _endpoint(args: Namespace, name: str, api_url: str, options: dict[str, Any])
     return models.OpenAI(
         name,
         api_url,
-        api_key=args.api_key,
+        api_key=_key_for(api_url, args),
         trust_prompts=args.trust_prompts,
         stream=args.stream,
         concurrency=args.concurrency,
@@ -108,6 +108,15 @@ def _endpoint(args: Namespace, name: str, api_url: str, options: dict[str, Any])
         timeout=args.timeout,
         **options,
     )
+
+
+def _key_for(api_url: str, args: Namespace) -> str | None:
+    """--api-key is for the host of --api-url, and not for that of a second model."""
+    from longneedle.models.endpoint import Endpoint
+
+    if args.api_url and Endpoint(args.api_url).machine != Endpoint(api_url).machine:
+        return None
+    return args.api_key
 
 
 def _typed_values(pairs: list[tuple[str, str]], flag: str) -> dict[str, Any]:

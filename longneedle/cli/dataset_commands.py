@@ -91,6 +91,7 @@ def build(args: Namespace) -> None:
         ray_address=args.ray_address,
         audit=args.audit,
         sweep=sweep_of(args),
+        overwrite=args.overwrite,
         **recipe_options(args),
     )
     _print_built(built)
@@ -101,7 +102,9 @@ def _print_sizes(args: Namespace) -> None:
     from longneedle.core.options import Options
 
     options = Options(**recipe_options(args))
-    sizes = size_configs(args.suite, args.configs, options, args.out, sweep_of(args))
+    sizes = size_configs(
+        args.suite, args.configs, options, args.out, sweep_of(args), args.overwrite
+    )
     total = {key: sum(size[key] for size in sizes.values()) for key in ("rows", "bytes")}
     for name, size in [*sizes.items(), ("in all", total)]:
         noun = "drawn rows" if size.get("drawn") else "rows"

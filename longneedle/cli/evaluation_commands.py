@@ -23,16 +23,17 @@ if TYPE_CHECKING:
 def run(args: Namespace) -> int:
     """Run a model, behind an endpoint or with transformers. Exits 1 if requests failed."""
     from longneedle.models.asking import Asking
+    from longneedle.results.run_folder import RunFolder
     from longneedle.running.job import prepare_job
+    from longneedle.running.setup import RunSetup
 
     with model_of(args, args.model, args.api_url) as model:
         asking = Asking(**asking_options(args))
+        setup = RunSetup(model, asking, RunFolder(args.out), args.same_model, args.dry_run)
         job = prepare_job(
+            setup,
             args.dataset,
             args.configs,
-            model,
-            asking,
-            out=args.out,
             limit=args.limit,
             window=args.window,
             price=args.price,
@@ -52,7 +53,8 @@ def evaluate(args: Namespace) -> int:
         options = recipe_options(args) | asking_options(args)
         options |= {"limit": args.limit, "window": args.window, "workers": args.workers}
         options |= {"price": args.price, "sweep": sweep_of(args)}
-        job = evaluation.build(model, options)
+        options |= {"same_model": args.same_model, "overwrite": args.overwrite}
+        job = evaluation.build(model, options, args.dry_run)
         if args.dry_run:
             _print_costs(job)
             return 0
@@ -79,10 +81,11 @@ def _run_and_print(job: "Job") -> "Results":
         print_error(error)
     results = job.results()
     print_scores(results)
-    other_configs = len(job.folder.record().configs) - len(job.record.configs)
+    folder = job.setup.folder
+    other_configs = len(folder.record().configs) - len(job.entries)
     if other_configs:
         print(
-            f"{job.folder.path} holds {other_configs} more configs. `longneedle report` shows "
+            f"{folder.path} holds {other_configs} more configs. `longneedle report` shows "
             "them all together."
         )
     return results
@@ -110,7 +113,7 @@ def score(args: Namespace) -> int:
             break
         folders.insert(0, configs.pop())
     predictions = [*folders, args.predictions] if folders else args.predictions
-    results = score_as_results(dataset, configs, predictions, args.exclude or ())
+    results = score_as_results(dataset, configs, predictions, args.exclude or (), args.same_model)
     results = results.priced(price_of(args.price))
     if args.json:
         print_json(results.summary)
@@ -139,6 +142,7 @@ def report(args: Namespace) -> None:
         plot_format=args.plot_format,
         tables=args.tables,
         table_format=args.table_format,
+        same_model=args.same_model,
         price=args.price,
     )
     for line in verdict_lines(verdict):

@@ -63,6 +63,18 @@ def add_price(group: Group) -> None:
     )
 
 
+def add_same_model(
+    group: Group, help: str = "join run folders that you know to be one model's"
+) -> None:
+    group.add_argument("--same-model", action="store_true", help=help)
+
+
+def add_overwrite(command: Command) -> None:
+    command.add_argument(
+        "--overwrite", action="store_true", help="replace a config that has other rows"
+    )
+
+
 def add_recipe(command: Command, can_sweep: bool = False) -> None:
     """Add all the flags that decide what rows are made."""
     _add_rows(command.add_argument_group("the rows"), can_sweep)
@@ -130,6 +142,7 @@ def _add_which_model(group: Group) -> None:
         "--window", type=window, metavar="N", help="skip rows that need more; 1k is 1,024"
     )
     group.add_argument("--dry-run", action="store_true", help="only count what would be sent")
+    add_same_model(group, help="go on from the replies in --out, which you know to be this model's")
     add_price(group)
 
 
@@ -198,7 +211,11 @@ def _add_batching(group: Group) -> None:
 
 def _add_server(group: Group) -> None:
     group.add_argument("--api-url", metavar="URL", help="OpenAI-compatible; usually ends in /v1")
-    group.add_argument("--api-key", metavar="K", help="default: OPENAI_API_KEY; never stored")
+    group.add_argument(
+        "--api-key",
+        metavar="K",
+        help="default: LONGNEEDLE_API_KEY, or for OpenAI and loopback OPENAI_API_KEY",
+    )
     group.add_argument(
         "--concurrency", type=count, default=8, metavar="N", help="requests at a time; default: 8"
     )

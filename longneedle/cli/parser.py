@@ -86,6 +86,7 @@ def _add_build(commands: Commands) -> None:
     flags.add_suite(command)
     command.add_argument("configs", nargs="*", metavar="CONFIG|GLOB", help="default: all listed")
     flags.add_output(command, required=False)
+    flags.add_overwrite(command)
     command.add_argument("--dry-run", action="store_true", help="only give the rows and their size")
     command.add_argument(
         "--audit", action="store_true", help="put what shortcuts score on the card"
@@ -171,6 +172,7 @@ def _add_eval(commands: Commands) -> None:
     )
     command.add_argument("--limit", type=count, metavar="N", help="rows of each config")
     command.add_argument("--workers", type=int, metavar="N", help="processes for the build")
+    flags.add_overwrite(command)
     flags.add_recipe(command, can_sweep=True)
 
 
@@ -203,6 +205,7 @@ def _add_score(commands: Commands) -> None:
         metavar="PERCENT",
         help="exit 1 if a headline is lower, or a config has no score at some length",
     )
+    flags.add_same_model(command)
     flags.add_price(command)
     flags.add_encoding(command)
 
@@ -229,6 +232,7 @@ def _add_report(commands: Commands) -> None:
     command.add_argument(
         "--baseline", metavar="NAME", help="the model or run to compare with; default: the best"
     )
+    flags.add_same_model(command)
     flags.add_price(command)
     flags.add_encoding(command)
 

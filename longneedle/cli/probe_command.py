@@ -54,7 +54,7 @@ def _prepare(args: Namespace) -> "ProbeJob":
     models = [as_probed_backend(model, batch_size=None) for model in models]
     options = {option.name: getattr(args, option.name) for option in fields(SearchOptions)}
     options |= asking_options(args) | recipe_options(args)
-    options["price"] = args.price
+    options |= {"price": args.price, "same_model": args.same_model}
     return prepare_probe(models, args.suite, options, args.out)
 
 

@@ -15,6 +15,10 @@ def sha256(data: str | bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def short_checksum(text: str) -> str:
+    return sha256(text.encode(errors="replace"))[:16]
+
+
 def encoded_contents(record: Record) -> list[bytes]:
     return [message["content"].encode() for message in record["messages"]]
 

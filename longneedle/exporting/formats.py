@@ -9,6 +9,7 @@ from longneedle.core.columns import Record
 from longneedle.core.errors import LongneedleError
 from longneedle.core.rows import Row
 from longneedle.exporting.selection import Selection, write_jsonl
+from longneedle.models.redaction import has_credential
 from longneedle.models.wire import body_of, path_of
 from longneedle.text.tokenizer import Tokenizer
 from longneedle.text.tokenizer_loading import recorded_tokenizer
@@ -53,6 +54,7 @@ def _kvpress_record(selection: Selection, row: Row) -> Record:
     """kvpress compresses `context` before it sees `question`."""
     request = selection.asking.request(row)
     prompt = request.as_one_text("kvpress's form")
+    request.check_question_is_apart("kvpress")
     question = row.split_context()[2]
     return {
         "id": row.id,
@@ -68,6 +70,8 @@ def _kvpress_record(selection: Selection, row: Row) -> Record:
 def write_openai_batch(selection: Selection, out: Path) -> None:
     if not selection.model:
         raise LongneedleError("Every request of a batch names its model. Add `model=`.")
+    if has_credential(selection.extra):
+        raise LongneedleError("`extra=` holds a key, which a batch would store. Leave it out.")
     out.mkdir()
     lines = (_batch_line(selection, row) for row in selection.all_rows())
     line = next(lines, None)

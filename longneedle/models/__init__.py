@@ -3,6 +3,7 @@
 from longneedle.models.backend import Backend, Capabilities
 from longneedle.models.base import Model, Reply, Request
 from longneedle.models.function import Function
+from longneedle.models.generation import GenerationSettings
 from longneedle.models.openai import OpenAI
 from longneedle.models.reader import Reader
 from longneedle.models.replicas import Replicas
@@ -12,6 +13,7 @@ __all__ = [
     "Backend",
     "Capabilities",
     "Function",
+    "GenerationSettings",
     "Model",
     "OpenAI",
     "Reader",

@@ -69,15 +69,14 @@ class _PlainModel(Backend):
 
     @property
     def capabilities(self) -> Capabilities:
-        identity = self.identity
         tokenizer = getattr(self._model, "tokenizer", None)
-        if tokenizer is None and names_a_model(identity["model"]):
-            tokenizer = identity["model"]
+        if tokenizer is None and names_a_model(self.name):
+            tokenizer = self.name
         return Capabilities(
             window=getattr(self._model, "window", None),
             tokenizer=tokenizer,
-            chat=identity.get("mode") == "chat",
-            template_options=identity.get("template_options") or {},
+            chat=self.identity.get("mode") == "chat",
+            template_options=self.identity.get("template_options") or {},
         )
 
     def replies(self, requests: Iterator[Request]) -> Iterator[Reply]:

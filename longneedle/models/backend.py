@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from longneedle.models.base import Reply, Request, cannot_carry_images
+from longneedle.models.generation import GenerationSettings, settings_stated_in
 from longneedle.render.visual_tokens import PageCounting
 
 BackendT = TypeVar("BackendT", bound="Backend")
@@ -22,6 +23,8 @@ class Capabilities:
         takes_images: Whether it can be sent pages.
         may_cut_prompts: Whether a server may silently shorten a prompt that is too long. A run
             then checks each reply, with a few requests of its own.
+        may_cut_replies: Whether a server may end a reply at its context window, and report that as
+            an ordinary cut-off. A run then checks the token counts of each reply that is cut off.
         adds_tokens: Whether a template or a start token may be added to a prompt.
         chat: Whether the tokenizer's chat template is applied.
         template_options: The options that are passed to that template.
@@ -37,6 +40,7 @@ class Capabilities:
     tokenizer: object = None
     takes_images: bool = True
     may_cut_prompts: bool = False
+    may_cut_replies: bool = False
     adds_tokens: bool = True
     chat: bool = False
     template_options: Mapping[str, Any] = field(default_factory=dict)
@@ -53,7 +57,7 @@ class Adaptation(NamedTuple):
 
 
 class Backend(ABC):
-    """A `Model` that also declares its `capabilities`. Extend it to write your own."""
+    """A `Model` that also declares its `capabilities` and `generation`. Extend it for your own."""
 
     @property
     @abstractmethod
@@ -63,6 +67,16 @@ class Backend(ABC):
     @abstractmethod
     def replies(self, requests: Iterator[Request]) -> Iterator[Reply]:
         """Yield one reply for each request, in any order, as `Model.replies` does."""
+
+    @property
+    def name(self) -> str:
+        """What results call it."""
+        return self.identity["model"]
+
+    @property
+    def generation(self) -> GenerationSettings:
+        """Its generation settings. By default they are the `temperature` in its identity."""
+        return settings_stated_in(self.identity)
 
     @property
     def capabilities(self) -> Capabilities:

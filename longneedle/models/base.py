@@ -1,5 +1,6 @@
 """The contract: a model takes requests, gives replies, and has an identity."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
@@ -9,6 +10,7 @@ from longneedle.core.errors import LongneedleError
 from longneedle.core.rows import Status
 
 _CHARACTERS_PER_TOKEN = 4
+_TAG_OR_CUE = re.compile(r"</?\w+>|\b\w+[:：]\s*$")  # Such as </document> or "Answer:".
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -66,6 +68,21 @@ class Request(msgspec.Struct, frozen=True):
     def _parts(self) -> Iterator[Mapping[str, Any]]:
         for message in self.messages:
             yield from parts_of(message)
+
+    def check_question_is_apart(self, who: str) -> None:
+        """Refuse a row whose `context` holds its question, for a system that must not see that.
+
+        Args:
+            who: That system, as the subject of an error message.
+
+        Raises:
+            LongneedleError: If no question follows the context.
+        """
+        if not re.search(r"\w", _TAG_OR_CUE.sub("", self.question)):
+            raise LongneedleError(
+                f"{who} takes in a context before its question, and no question follows that of "
+                f"{self.id}. Build rows whose prompt asks after the context."
+            )
 
     def as_one_text(self, who: str) -> str:
         """Give the prompt as a base model takes it, without the `answer_prefix`.
@@ -125,6 +142,7 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
         reply_cut: Whether the context window ended the reply. Its status is then `too_long`.
         rejected: Whether the server refused the request, for a cause that its words do not tell.
         timed_out: Whether the request failed by taking too long, or by losing its connection.
+        model: The model that the server says gave the reply.
         advice: For a row that a known limit or setting leaves unanswered, what the user can do.
     """
 
@@ -144,6 +162,7 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     cached_tokens: int | None = None
     reply_cut: bool = False
     rejected: bool = False
+    model: str = ""
 
     @property
     def is_final(self) -> bool:
@@ -156,6 +175,10 @@ class Reply(msgspec.Struct, frozen=True, omit_defaults=True):
     def is_over_window(self) -> bool:
         """Whether the row was refused for its length, or cut short."""
         return self.status == "too_long" or self.prompt_cut
+
+
+def final_ids(replies: Mapping[str, Reply]) -> set[str]:
+    return {reply.id for reply in replies.values() if reply.is_final}
 
 
 def missing_reply(row_id: str) -> Reply:

@@ -1,20 +1,21 @@
-"""What can be told of a user's function: its name, its parameters and its bound arguments."""
+"""What can be told of a user's function: its name, its parameters, and whether it is async."""
 
 import inspect
-import pprint
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from longneedle.core.hashing import sha256
 
-_MEMORY_ADDRESS = re.compile(" at 0x[0-9A-Fa-f]+")
+def identity_of(function: Callable[..., Any], name: str | None, backend: str) -> dict[str, Any]:
+    """Only a name that the user gave shows two functions to be one model.
 
-
-def name_of(function: Callable[..., Any]) -> str:
+    Their own names, code and arguments do not, since what they call or read may have changed.
+    """
+    if name:
+        return {"model": name, "backend": backend}
     inner = _innermost(function)
-    return getattr(inner, "__name__", type(inner).__name__)
+    own_name = getattr(inner, "__name__", type(inner).__name__)
+    return {"model": own_name, "backend": backend, "unnamed": True}
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -28,13 +29,6 @@ def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
         return list(inspect.signature(function).parameters.values())
     except ValueError:  # A built-in function may have no signature.
         return []
-
-
-def checksum_of_arguments(function: "partial[Any]") -> str:
-    """Only a checksum is recorded, since an argument may be a key or a long text."""
-    # The narrowest width makes `pformat` sort sets too, whose own order differs between processes.
-    text = pprint.pformat((function.args, function.keywords), width=1)
-    return sha256(_MEMORY_ADDRESS.sub("", text).encode(errors="replace"))[:16]
 
 
 def _innermost(function: Callable[..., Any]) -> Callable[..., Any]:

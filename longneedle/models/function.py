@@ -4,7 +4,6 @@ import inspect
 import io
 import time
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -13,7 +12,7 @@ from longneedle.core.errors import LongneedleError, require
 from longneedle.models.backend import Backend, Capabilities
 from longneedle.models.background import concurrently, start
 from longneedle.models.base import Reply, Request
-from longneedle.models.callables import checksum_of_arguments, is_async, name_of, parameters_of
+from longneedle.models.callables import identity_of, is_async, parameters_of
 
 # A function that names one of these fields of a request is given it as a keyword.
 _ALWAYS_GIVEN = ("max_new_tokens", "answer_prefix")
@@ -29,8 +28,8 @@ class Function(Backend):
 
     Args:
         function: What to call.
-        name: What results and run folders call it. The default is the function's own name, and a
-            `functools.partial` is then told apart by its arguments too.
+        name: What results and run folders call it. A run goes on in a folder of the same name, so
+            give another when the function changes. Without one, that takes `same_model=True`.
         batch_size: If given, each argument is a list of up to that many, and so is the result.
         concurrency: How many calls of an async function are in flight at a time.
     """
@@ -46,10 +45,7 @@ class Function(Backend):
         check_optional_count("batch_size", batch_size)
         check_count("concurrency", concurrency)
         self._function = function
-        self._name = name or name_of(function)
-        self._identity = {"model": self._name, "backend": "function"}
-        if name is None and isinstance(function, partial):
-            self._identity["arguments"] = checksum_of_arguments(function)
+        self._identity = identity_of(function, name, backend="function")
         self._batch_size = batch_size
         self._concurrency = concurrency
         self._is_async = is_async(function)
@@ -93,13 +89,13 @@ class Function(Backend):
     def _as_replies(self, batch: list[Request], result: Any, began: float) -> list[Reply]:
         texts = result if self._batch_size else [result]
         if not isinstance(texts, list | tuple) or len(texts) != len(batch):
-            raise LongneedleError(f"{self._name} must give a list with a text for each chat.")
+            raise LongneedleError(f"{self.name} must give a list with a text for each chat.")
         seconds = round((time.monotonic() - began) / len(batch), 3)
         replies = []
         for request, text in zip(batch, texts, strict=True):
             if not isinstance(text, str):
                 kind = type(text).__name__
-                raise LongneedleError(f"{self._name} gave a {kind}. It must give the reply's text.")
+                raise LongneedleError(f"{self.name} gave a {kind}. It must give the reply's text.")
             replies.append(Reply(request.id, text, seconds=seconds))
         return replies
 

@@ -2,11 +2,9 @@
 
 import asyncio
 import logging
-import os
 import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
-from urllib.parse import urlsplit
 
 import msgspec
 
@@ -16,9 +14,13 @@ from longneedle.core.names import names_a_model
 from longneedle.models.backend import Adaptation, Backend, Capabilities, PrefixCaching
 from longneedle.models.background import concurrently, start
 from longneedle.models.base import Reply, Request, checked_stop_strings
+from longneedle.models.client import CONNECT_SECONDS, open_client
+from longneedle.models.endpoint import OPENAI_URL, Endpoint
+from longneedle.models.generation import GenerationSettings, settings_of_request
+from longneedle.models.redaction import Redactor, redacted_fields, secrets_in
 from longneedle.models.request_limits import RequestLimits
-from longneedle.models.served_window import Get, ask_for_window, is_llama_cpp
 from longneedle.models.server_errors import Fault, classify
+from longneedle.models.server_info import Get, ask_for_served_model, ask_for_window, is_llama_cpp
 from longneedle.models.traffic import Traffic
 from longneedle.models.wire import MODES, Completion, body_of, path_of
 from longneedle.sources.json_values import parse_json
@@ -26,7 +28,6 @@ from longneedle.sources.json_values import parse_json
 log = logging.getLogger("longneedle")
 
 T = TypeVar("T")
-_CONNECT_SECONDS = 5
 _NOTE_FOR_REFUSED_FIELD = {
     "max_tokens": "The server refuses max_tokens, so max_completion_tokens is sent.",
     "temperature": "The server refuses temperature 0, so replies are sampled at its default.",
@@ -41,7 +42,8 @@ class OpenAI(Backend):
     Args:
         name: The model's name on the server.
         api_url: The endpoint, which usually ends in /v1.
-        api_key: The default is the variable OPENAI_API_KEY. It is never stored.
+        api_key: The default is the variable LONGNEEDLE_API_KEY. OPENAI_API_KEY is for OpenAI, the
+            host in OPENAI_BASE_URL and loopback only. A key is never stored.
         mode: "chat", or "completion" for a base model.
         extra: More request fields. A value of None removes a field.
         template_options: Keywords for the server's chat template.
@@ -60,7 +62,7 @@ class OpenAI(Backend):
     def __init__(
         self,
         name: str,
-        api_url: str = "https://api.openai.com/v1",
+        api_url: str = OPENAI_URL,
         *,
         api_key: str | None = None,
         mode: str = "chat",
@@ -78,15 +80,18 @@ class OpenAI(Backend):
             raise LongneedleError(f"The mode must be chat or completion, not {mode!r}.")
         check_count("concurrency", concurrency)
         self._name = name
-        self._url = api_url
-        self._host = _host_of(api_url)
-        self._key = _checked_key(api_key)
+        self._endpoint = Endpoint(api_url, api_key)
+        self._url = self._endpoint.base_url
+        self._host = self._endpoint.host
         self._mode = mode
         self._extra = dict(extra or {})
         if template_options:
             self._extra["chat_template_kwargs"] = dict(template_options)
         if stop:
             self._extra["stop"] = checked_stop_strings(stop)
+        # Azure has the model's name in the path, and that is no secret.
+        secrets = {*self._endpoint.secrets(), *secrets_in(self._extra)} - {name}
+        self._redactor = Redactor(secrets)
         self._trust_prompts = trust_prompts
         self._prefix_cache = prefix_cache
         self._stream = stream
@@ -99,13 +104,31 @@ class OpenAI(Backend):
 
     @property
     def identity(self) -> Mapping[str, Any]:
-        return {"model": self._name, "mode": self._mode, "extra": self._extra}
+        """It asks the server each time, since that may have been restarted with another model."""
+        served = self._ask_the_server(lambda get: ask_for_served_model(get, self._url, self._name))
+        return {
+            "model": self._name,
+            **self._endpoint.identity(),
+            "served": self._redactor.in_reply(served.name, prompt=""),
+            "served_files": self._redactor.in_reply(served.files, prompt=""),
+            "mode": self._mode,
+            "extra": redacted_fields(self._extra),
+        }
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def generation(self) -> GenerationSettings:
+        return settings_of_request(self._mode, self._extra)
 
     @property
     def capabilities(self) -> Capabilities:
         return Capabilities(
             tokenizer=self._name if names_a_model(self._name) else None,
             may_cut_prompts=not self._trust_prompts,
+            may_cut_replies=True,
             chat=self._mode == "chat",
             template_options=self._extra.get("chat_template_kwargs") or {},
             prefix_caching="many prompts" if self._prefix_cache else "none",
@@ -134,21 +157,16 @@ class OpenAI(Backend):
         return self.capabilities.prefix_caching
 
     def _ask_the_server(self, ask: Callable[[Get], Coroutine[Any, Any, T]]) -> T:
-        client = self._new_client()
-
         async def get(url: str) -> str:
             try:
-                return await asyncio.wait_for(client.get(url, cast_to=str), _CONNECT_SECONDS)
+                return await asyncio.wait_for(client.get(url, cast_to=str), CONNECT_SECONDS)
             except (self._openai.APIError, asyncio.TimeoutError):
                 return ""
 
-        try:
+        with open_client(self._endpoint, self._timeout, self._redactor) as client:
             return start(ask(get)).result()
-        finally:
-            start(client.close())
 
     def replies(self, requests: Iterator[Request]) -> Iterator[Reply]:
-        client = self._new_client()
         traffic = Traffic(self._host, self._concurrency)
 
         async def ask(batch: list[Request]) -> list[Reply]:
@@ -161,19 +179,14 @@ class OpenAI(Backend):
                     raise
 
         try:
-            yield from concurrently(ask, requests, self._concurrency)
+            with open_client(self._endpoint, self._timeout, self._redactor) as client:
+                yield from concurrently(ask, requests, self._concurrency)
         finally:
             self._concurrency = traffic.slots
-            start(client.close())
 
-    def _new_client(self) -> Any:
-        self._openai = require("openai", "run")
-        return self._openai.AsyncOpenAI(
-            base_url=self._url,
-            api_key=self._key or "none",
-            timeout=self._openai.Timeout(self._timeout, connect=_CONNECT_SECONDS),
-            max_retries=0,
-        )
+    @property
+    def _openai(self) -> Any:
+        return require("openai", "run")
 
     def _body(self, request: Request) -> dict[str, Any]:
         extra = self._extra
@@ -199,8 +212,11 @@ class OpenAI(Backend):
                 outcome = await self._try_once(client, request.id, body)
             if isinstance(outcome, Reply):
                 traffic.note_answer()
-                return msgspec.structs.replace(outcome, seconds=round(time.monotonic() - began, 3))
-            fault = self._without_key(outcome)
+                seconds = round(time.monotonic() - began, 3)
+                return msgspec.structs.replace(self._redacted(outcome, request), seconds=seconds)
+            fault = outcome._replace(detail=self._redactor.in_message(outcome.detail)).shortened()
+            if fault.kind == "wrong_key":
+                fault = fault._replace(kind="fatal", advice=self._endpoint.advice_on_key())
             if fault.kind == "fatal":
                 raise LongneedleError(f"{self._host} answered {fault.detail} {fault.advice}")
             if fault.kind == "adapt" and fault.field in body:
@@ -221,11 +237,15 @@ class OpenAI(Backend):
                 self._limits.learn(request, fault)
                 return fault.as_reply(request.id)
 
-    def _without_key(self, fault: Fault) -> Fault:
-        """A server can echo the key in an error, and errors are stored."""
-        if not self._key:
-            return fault
-        return fault._replace(detail=fault.detail.replace(self._key, "[key]"))
+    def _redacted(self, reply: Reply, request: Request) -> Reply:
+        prompt = request.text
+        return msgspec.structs.replace(
+            reply,
+            prediction=self._redactor.in_reply(reply.prediction, prompt),
+            reasoning=self._redactor.in_reply(reply.reasoning, prompt),
+            model=self._redactor.in_reply(reply.model, prompt=""),
+            detail=self._redactor.in_message(reply.detail),
+        )
 
     def _leave_out(self, field: str) -> None:
         if field not in self._refused_fields:
@@ -260,7 +280,7 @@ class OpenAI(Backend):
         try:
             completion.add(parse_json(text, Any, "the answer"))
         except LongneedleError:
-            completion.fault = Fault("retry", f"not JSON: {text[:200]!r}")
+            completion.fault = Fault("retry", f"not JSON: {' '.join(text.split())}")
         return completion
 
     async def _send_streamed(self, client: Any, body: dict[str, Any]) -> Completion:
@@ -279,26 +299,6 @@ class OpenAI(Backend):
             except Exception as error:  # It is an error event, a broken chunk or a cut connection.
                 completion.fault = _fault_of_stream(error)
         return completion
-
-
-def _host_of(api_url: str) -> str:
-    """The host and port, without any password, for messages."""
-    malformed = LongneedleError("`api_url=` must be an address like http://localhost:8000/v1.")
-    try:
-        parts = urlsplit(api_url)
-        port = parts.port
-    except ValueError:
-        raise malformed from None
-    if parts.scheme not in ("http", "https") or not parts.hostname or port == 0:
-        raise malformed
-    return parts.netloc.rpartition("@")[2]
-
-
-def _checked_key(api_key: str | None) -> str:
-    key = (api_key or os.environ.get("OPENAI_API_KEY") or "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise LongneedleError("The API key holds characters that no key has. Copy it again.")
-    return key
 
 
 def _never_connected(error: BaseException) -> bool:

@@ -3,14 +3,13 @@
 import inspect
 import time
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 from longneedle.core.errors import LongneedleError
 from longneedle.models.backend import Backend, Capabilities
 from longneedle.models.background import start
 from longneedle.models.base import Reply, Request
-from longneedle.models.callables import checksum_of_arguments, name_of, parameters_of
+from longneedle.models.callables import identity_of, parameters_of
 
 # An `answer` that names one of these fields of a request is given it as a keyword.
 _GIVEN_IF_NAMED = ("max_new_tokens", "answer_prefix", "id")
@@ -28,8 +27,7 @@ class Reader(Backend):
             a dict of its `role` and `content`, and of its `date` where the conversation has dates.
         answer: From that state and a question to the reply's text. It must leave the state as it
             was. It is also given `max_new_tokens`, `answer_prefix` and `id`, if it names them.
-        name: What results and run folders call it. The default is the name of `read`, and a
-            `functools.partial` is then told apart by its arguments too.
+        name: What results and run folders call it, as for `Function`.
     """
 
     def __init__(
@@ -39,11 +37,7 @@ class Reader(Backend):
             raise LongneedleError("A Reader takes two functions: `read` and `answer`.")
         self._read = read
         self._answer = answer
-        self._name = name or name_of(read)
-        self._identity = {"model": self._name, "backend": "reader"}
-        for role, function in (("read", read), ("answer", answer)):
-            if name is None and isinstance(function, partial):
-                self._identity[f"{role}_arguments"] = checksum_of_arguments(function)
+        self._identity = identity_of(read, name, backend="reader")
         named = [parameter.name for parameter in parameters_of(answer)[2:]]
         self._keywords = [field for field in _GIVEN_IF_NAMED if field in named]
 
@@ -54,6 +48,10 @@ class Reader(Backend):
     @property
     def capabilities(self) -> Capabilities:
         return Capabilities(takes_images=False, adds_tokens=False)
+
+    def check(self, request: Request) -> None:
+        super().check(request)
+        request.check_question_is_apart("A Reader")
 
     def replies(self, requests: Iterator[Request]) -> Iterator[Reply]:
         context_id = None
@@ -73,7 +71,7 @@ class Reader(Backend):
         if not isinstance(text, str):
             kind = type(text).__name__
             raise LongneedleError(
-                f"The `answer` of {self._name} gave a {kind}. It must give the reply's text."
+                f"The `answer` of {self.name} gave a {kind}. It must give the reply's text."
             )
         return text
 

@@ -8,6 +8,7 @@ from typing import Any
 from longneedle.core.errors import require
 from longneedle.models.backend import Capabilities
 from longneedle.models.base import Reply, Request
+from longneedle.models.generation import GenerationSettings
 from longneedle.models.transformers import Transformers
 
 
@@ -19,13 +20,13 @@ class Replica:
 
     def load(
         self, model: str, options: Mapping[str, Any], threads: int
-    ) -> tuple[Mapping[str, Any], Capabilities]:
-        """Load the model, and give its identity and its capabilities."""
+    ) -> tuple[Mapping[str, Any], GenerationSettings, Capabilities]:
+        """Load the model, and give what it declares."""
         require("torch", "transformers").set_num_threads(threads)
         require("transformers", "transformers").logging.disable_progress_bar()
         self._model = Transformers(model, **options)
-        capabilities = self._model.capabilities
-        return self._model.identity, replace(capabilities, tokenizer=self._plain_tokenizer())
+        capabilities = replace(self._model.capabilities, tokenizer=self._plain_tokenizer())
+        return self._model.identity, self._model.generation, capabilities
 
     def check(self, request: Request) -> None:
         self._model.check(request)

@@ -15,6 +15,7 @@ from longneedle.core.ray_connection import RayConnection
 from longneedle.models.backend import Backend, Capabilities
 from longneedle.models.base import Reply, Request
 from longneedle.models.checkpoint.batches import DEFAULT_ROWS
+from longneedle.models.generation import GenerationSettings
 from longneedle.models.replica import Replica
 
 log = logging.getLogger("longneedle")
@@ -70,6 +71,10 @@ class Replicas(Backend):
     @property
     def identity(self) -> Mapping[str, Any]:
         return self._identity
+
+    @property
+    def generation(self) -> GenerationSettings:
+        return self._generation
 
     @property
     def capabilities(self) -> Capabilities:
@@ -155,10 +160,10 @@ class Replicas(Backend):
             threads = max(int(cores[machine]) // neighbours[machine], 1)
             loading.append(actor.load.remote(model, options, threads))
         loaded = self._get(loading)
-        self._identity, self._capabilities = loaded[0]
-        if any(identity != self._identity for identity, _ in loaded):
+        self._identity, self._generation, self._capabilities = loaded[0]
+        if any(identity != self._identity for identity, *_ in loaded):
             raise LongneedleError(
-                f"The machines load {model} with different weights or types. Give them the same "
+                f"The machines load {model} with different files or types. Give them the same "
                 "files, and set `model_options['dtype']`."
             )
 

@@ -16,6 +16,7 @@ Kind = Literal[
     "crowded",  # The requests in flight share a cache, and have filled it.
     "adapt",  # A request field must be dropped or renamed.
     "fatal",  # No row will work.
+    "wrong_key",  # Nor will any with this key.
     "over_rate",  # This request alone is over the account's rate, so its row fails.
     "too_many_images",  # The row fails too.
     "rejected",  # So does this one, whose cause is not known.
@@ -36,6 +37,10 @@ class Fault(NamedTuple):
     window: int | None = None  # The limit that a refusal for length names.
     most_images: int | None = None  # The limit that a refusal for images names.
     timed_out: bool = False
+
+    def shortened(self) -> "Fault":
+        """Secrets must be hidden before this, since half of one would not be found."""
+        return self._replace(detail=self.detail[:_LONGEST_DETAIL])
 
     def as_reply(self, row_id: str) -> Reply:
         return Reply(
@@ -116,7 +121,6 @@ _WAIT = re.compile(
 _SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _STATUS_IN_BODY = re.compile(r'"(?:code|status(?:_code)?)": "?([45]\d\d)\b')
 _ADVICE_FOR_STATUS = {
-    401: "Check `api_key=` or OPENAI_API_KEY.",
     402: "Add credit, and run the same command again.",
     403: "Check the key's access to this model.",
     404: "Check the model's name, and `api_url=`, which usually ends in /v1.",
@@ -134,7 +138,7 @@ def classify(status: int | None, body: Any, headers: Mapping[str, str] | None = 
     """`status` is None for an error inside a 200 answer or a stream, which may carry its own."""
     text = body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)
     status = status or _status_in(text)
-    detail = " ".join(f"{status or ''} {text}".split())[:_LONGEST_DETAIL]
+    detail = " ".join(f"{status or ''} {text}".split())
     seconds = _asked_wait(text, headers or {})
     out_of_quota = _QUOTA.search(text) and not _BY_THE_MINUTE.search(text)
     if _CREDIT.search(text) or out_of_quota:
@@ -159,9 +163,9 @@ def classify(status: int | None, body: Any, headers: Mapping[str, str] | None = 
 
 def _classify_refusal(status: int | None, text: str, detail: str) -> Fault:
     """For an error that may be the request's own fault."""
-    if _KEY.search(text):
-        return Fault("fatal", detail, _ADVICE_FOR_STATUS[401])
-    if _FILTER.search(text) and status not in (401, 404):
+    if _KEY.search(text) or status == 401:
+        return Fault("wrong_key", detail)
+    if _FILTER.search(text) and status != 404:
         return Fault("filtered", detail)
     if status in _ADVICE_FOR_STATUS:
         return Fault("fatal", detail, _ADVICE_FOR_STATUS[status])

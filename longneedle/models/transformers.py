@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import logging
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ import msgspec
 from longneedle.core.arguments import check_optional_count
 from longneedle.models.backend import Backend, Capabilities
 from longneedle.models.base import Reply, Request
+from longneedle.models.checkpoint import checksums
 from longneedle.models.checkpoint.answering import Answering
 from longneedle.models.checkpoint.batches import DEFAULT_ROWS, Batches
 from longneedle.models.checkpoint.decoding import Decoding, checked_choices
@@ -19,8 +19,8 @@ from longneedle.models.checkpoint.families import why_no_reuse
 from longneedle.models.checkpoint.loading import load_checkpoint
 from longneedle.models.checkpoint.prefix_cache import NoReuse, PrefixCache, prefix_cache_for
 from longneedle.models.checkpoint.prompts import Prompter
-from longneedle.models.checkpoint.weights import checksum_of_weights
 from longneedle.models.checkpoint.window import window_of
+from longneedle.models.generation import GenerationSettings, settings_of_request
 from longneedle.render.visual_tokens import PageCounting
 
 log = logging.getLogger("longneedle")
@@ -88,7 +88,6 @@ class Transformers(Backend):
         self._template_options = dict(template_options or {})
         self._model_options = dict(model_options or {})
         self._processor_options = dict(processor_options or {})
-        self._was_loaded_by_name = isinstance(model, str | os.PathLike)
         checkpoint = load_checkpoint(model, tokenizer, self._model_options)
         self._checkpoint = checkpoint
         self._prompter = Prompter(checkpoint, mode, self._template_options, self._processor_options)
@@ -109,15 +108,29 @@ class Transformers(Backend):
         return {
             "model": self._name,
             "backend": "transformers",
-            "mode": "chat" if self.chat else "completion",
-            "weights": checksum_of_weights(self.model, self._was_loaded_by_name),
+            "mode": self.generation.mode,
             "dtype": str(self.model.dtype).removeprefix("torch."),
+            "config": checksums.checksum_of_config(self.model),
+            "chat_template": checksums.checksum_of_template(self._prompter.template_holder),
+            "tokenizer": checksums.checksum_of_tokenizer(self._checkpoint),
+            "weights": checksums.checksum_of_weights(self.model),
             "model_options": msgspec.to_builtins(recorded, enc_hook=str),
             "template_options": self._template_options,
             "processor_options": msgspec.to_builtins(self._processor_options, enc_hook=str),
             "extra": msgspec.to_builtins(self._decoding.choices),
             "decoding": self._decoding.identity(),
         }
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def generation(self) -> GenerationSettings:
+        fields = msgspec.to_builtins(self._decoding.choices)
+        if self._template_options:
+            fields["chat_template_kwargs"] = self._template_options
+        return settings_of_request("chat" if self.chat else "completion", fields)
 
     @property
     def capabilities(self) -> Capabilities:

@@ -121,6 +121,7 @@ class _Body(msgspec.Struct):
     choices: list[_Choice] | None = None
     usage: _Usage | None = None
     error: Any = None
+    model: Any = None
 
 
 @dataclass
@@ -130,6 +131,7 @@ class Completion:
     text: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     finish_reason: str = ""
+    model: str = ""
     usage: _Usage = field(default_factory=_Usage)
     fault: Fault | None = None
 
@@ -140,6 +142,7 @@ class Completion:
         except msgspec.ValidationError:
             body = _Body(error=raw or "not a completion")
         self.usage = body.usage or self.usage
+        self.model = str(body.model or self.model)
         choice = body.choices[0] if body.choices else _Choice()
         if choice.error:
             self.fault = classify(None, {"error": choice.error})
@@ -180,6 +183,7 @@ class Completion:
             cached_tokens=self.usage.cached_tokens,
             completion_tokens=self.usage.written_tokens,
             reasoning="".join(self.reasoning),
+            model=self.model,
         )
         if reason.startswith(_FILTERED):
             detail = f"finish reason {reason}"

@@ -30,6 +30,7 @@ from longneedle.results.results import Results
 from longneedle.results.run_folder import NEW_FOLDER, RunFolder
 from longneedle.results.usage import Price, price_of
 from longneedle.running.model_fit import fitted_to
+from longneedle.running.setup import RunSetup
 
 Tokens = int | str
 # A doubling is left out if the longest length is within this factor of it.
@@ -66,6 +67,7 @@ class ProbeJob:
     rule: Rule
     budget: int | None
     price: Price | None
+    same_model: bool
 
     @property
     def is_comparison(self) -> bool:
@@ -75,14 +77,18 @@ class ProbeJob:
         first_folder = RunFolder(out)
         self._check_same_kind(first_folder)
         folders = [first_folder, first_folder.against]
+        setups = [
+            RunSetup(model, self.asking, folder, self.same_model)
+            for model, folder in zip(self.models, folders, strict=False)
+        ]
+        for setup in setups:  # Both folders are checked before either is written to.
+            setup.earlier_replies(is_probe=True)
         budget = Budget(self.budget)
         with contextlib.ExitStack() as stack:
-            ledgers = []
-            for folder, model in zip(folders, self.models, strict=False):
-                opening = open_ledger(
-                    folder, model, self.asking, self.window, self.draws, budget, self.price
-                )
-                ledgers.append(stack.enter_context(opening))
+            ledgers = [
+                stack.enter_context(open_ledger(setup, self.window, self.draws, budget, self.price))
+                for setup in setups
+            ]
             if self.is_comparison:
                 ComparisonProbe(ledgers[0], ledgers[1], self.lengths[0], self.rule.tolerance).run()
             else:
@@ -125,6 +131,7 @@ def prepare_probe(
     search = SearchOptions.take_from(remaining)
     asking = Asking.take_from(remaining)
     price = price_of(remaining.pop("price", None))
+    same_model = remaining.pop("same_model", False)
     options = Options.from_keywords(remaining)
     if options.generator_version is None:
         options = replace(options, generator_version=_version_begun_with(out, suite))
@@ -146,7 +153,7 @@ def prepare_probe(
     first_row = draws.row(draws.round(lengths[0], 0).draws[0])
     for model in models:
         model.check(asking.request(first_row))
-    return ProbeJob(models, asking, search.window, draws, lengths, rule, budget, price)
+    return ProbeJob(models, asking, search.window, draws, lengths, rule, budget, price, same_model)
 
 
 def _version_begun_with(out: str | os.PathLike[str] | None, suite: Suite) -> int | None:

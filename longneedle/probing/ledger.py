@@ -8,17 +8,15 @@ import msgspec
 
 from longneedle.core.errors import LongneedleError
 from longneedle.core.rows import BriefRow
-from longneedle.models.asking import Asking
-from longneedle.models.backend import Backend
 from longneedle.models.base import Reply
 from longneedle.probing.budget import Budget
 from longneedle.probing.draws import Draw, Draws, Round, draw_of
 from longneedle.results.findings import ProbeState, SeenWindow
 from longneedle.results.recording import recording
-from longneedle.results.run_folder import NEW_FOLDER, RunFolder, rebuilt_configs
-from longneedle.results.run_record import RunRecord
+from longneedle.results.run_folder import NEW_FOLDER, rebuilt_configs
 from longneedle.results.usage import Price
 from longneedle.running.asker import Asker, NextRow
+from longneedle.running.setup import RunSetup
 from longneedle.running.window import Window
 
 
@@ -177,19 +175,11 @@ class Ledger:
 
 @contextlib.contextmanager
 def open_ledger(
-    folder: RunFolder,
-    model: Backend,
-    asking: Asking,
-    window: int | None,
-    draws: Draws,
-    budget: Budget,
-    price: Price | None,
+    setup: RunSetup, window: int | None, draws: Draws, budget: Budget, price: Price | None
 ) -> Iterator[Ledger]:
-    if folder.exists() and not folder.record().is_probe:
-        raise LongneedleError(f"{folder.path} is a run, not a probe. {NEW_FOLDER}")
-    record = RunRecord.of_model(model, asking, configs={}, probe=ProbeState(), price=price)
-    with recording(folder, record) as recorder:
-        asker = Asker(model, asking, Window(window or model.capabilities.window), recorder)
+    record = setup.record.updated(probe=ProbeState(), price=price)
+    with recording(setup.folder, record, same_model=setup.same_model) as recorder:
+        asker = Asker(setup, Window(window or setup.model.capabilities.window), recorder)
         ledger = Ledger(draws, asker, budget)
         ledger.resume()
         yield ledger

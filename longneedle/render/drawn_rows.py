@@ -10,8 +10,10 @@ import numpy as np
 
 from longneedle.core.columns import Columns, Record, Schema, schema_of
 from longneedle.core.errors import require
+from longneedle.core.output_files import output_folder
 from longneedle.core.rows import COMMON_SCHEMA, BriefRow, Row, Segments, Transcript
 from longneedle.render.layout import Box, Layout, Offsets, Text, layout_at_ratio
+from longneedle.render.page_limit import SAMPLE_CHARACTERS, check_pages_of_sample
 from longneedle.render.pages import draw, encode
 from longneedle.render.style import DrawingSettings, Style
 from longneedle.text.tokenizer import Tokenizer
@@ -19,6 +21,7 @@ from longneedle.text.tokenizer import Tokenizer
 # Two pages are alike if, shrunk by this factor, they differ by at most this share of their ink.
 _SHRINK = 4
 _MOST_DIFFERENCE = 0.35
+_SAMPLES_IN_A_LONG_ROW = 10  # A shorter row is measured whole about as soon.
 _OUTLINE_COLOURS = {"target": "#d00000", "distractor": "#0050d0"}
 
 
@@ -145,8 +148,10 @@ def _layout_columns(row: Row, content: Content, layout: Layout) -> Record:
 def lay_out(row: Row, settings: DrawingSettings, tokenizer: Tokenizer) -> tuple[Record, Layout]:
     """The drawn row but for its `images`, and the layout to draw them from."""
     content = content_of(row)
-    text = _measured(content, settings)
     text_tokens = tokenizer.count(content.context)
+    if len(content.context) > _SAMPLES_IN_A_LONG_ROW * SAMPLE_CHARACTERS:
+        check_pages_of_sample(content.context, text_tokens, settings)
+    text = _measured(content, settings)
     if settings.compression_ratio:
         layout = layout_at_ratio(text, settings, text_tokens / settings.compression_ratio)
     else:
@@ -222,8 +227,8 @@ def save_outlined(row: Row, folder: Path) -> list[Path]:
         for box in layout.boxes(*offsets):
             pen = require("PIL.ImageDraw", "render").Draw(pages[box.page])
             pen.rectangle((box.left - 1, box.top - 1, box.right, box.bottom), outline=colour)
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = [folder / f"page-{number:03}.png" for number in range(len(pages))]
-    for page, path in zip(pages, paths, strict=True):
-        page.save(path)
-    return paths
+    names = [f"page-{number:03}.png" for number in range(len(pages))]
+    with output_folder(folder) as scratch:
+        for page, name in zip(pages, names, strict=True):
+            page.save(scratch / name)
+    return [folder / name for name in names]

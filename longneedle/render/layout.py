@@ -123,7 +123,7 @@ class Box(NamedTuple):
     bottom: int
 
 
-def _line_width(style: Style) -> int:
+def line_width(style: Style) -> int:
     return int((style.page_width - 2 * style.margin) * UNITS_A_SIZE / style.font_size)
 
 
@@ -132,17 +132,15 @@ class Layout:
         self.text = text
         self.style = style
         self.lines_a_page = style.lines_in(style.page_height)
-        if not self.lines_a_page or _line_width(style) < text.widest:
+        if not self.lines_a_page or line_width(style) < text.widest:
             raise LongneedleError(
                 f"A page of {style.page_width} × {style.page_height} px with a margin of "
                 f"{style.margin} is too small for one line at {style.font_size:g} px. "
                 "Enlarge the page, or lower font_size or margin."
             )
-        # A rough count refuses a huge text before its lines are broken.
-        _check_pages(int(text.offsets[-1]) // (_line_width(style) * self.lines_a_page * 2))
-        self.starts = text.line_starts(_line_width(style))
+        self.starts = text.line_starts(line_width(style))
         self.page_starts = self.starts[:-1][:: self.lines_a_page] or [0]
-        _check_pages(len(self.page_starts))
+        check_pages(len(self.page_starts))
         self.heights = [style.page_height] * (len(self.page_starts) - 1)
         self.heights.append(last_height or style.page_height)
 
@@ -177,7 +175,7 @@ class Layout:
         return Box(page, left, top, right, bottom)
 
 
-def _check_pages(pages: int) -> None:
+def check_pages(pages: int) -> None:
     if pages > MAX_PAGES:
         raise LongneedleError(
             f"A row would need more than the limit of {MAX_PAGES:,} pages. "
@@ -189,7 +187,7 @@ def _nearest_pages(settings: DrawingSettings, visual_tokens: float) -> tuple[int
     """The number of whole pages, and the height of one more, that come nearest to the tokens."""
     page_tokens = settings.page_tokens(settings.page_height)
     pages = int(visual_tokens // page_tokens)
-    _check_pages(pages)
+    check_pages(pages)
     shortest = min(2 * settings.margin + settings.page_height // 8, settings.page_height)
     step = _HEIGHT_STEP_FOR_A_PROCESSOR if settings.counts_with_processor else _HEIGHT_STEP
     heights = range(settings.page_height, shortest - 1, -step)
@@ -216,7 +214,7 @@ def layout_at_ratio(text: Text, settings: DrawingSettings, visual_tokens: float)
     def overflows(steps: int) -> bool:
         style = sized(steps)
         room = whole_pages * style.lines_in(style.page_height) + style.lines_in(last_height)
-        width = _line_width(style)
+        width = line_width(style)
         if width < text.widest or text.offsets[-1] > 2 * room * width:
             return True
         return len(text.line_starts(width)) - 1 > room

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from longneedle.core.errors import LongneedleError, require, unknown
+from longneedle.core.output_files import output_folder, write_whole
 from longneedle.reporting.long_csv import write_long_files
 from longneedle.reporting.page import page_html
 from longneedle.reporting.plots import Plot, heat_map_plots, line_plots
@@ -33,6 +34,7 @@ def report(
     price: Prices | None = None,
     baseline: str | None = None,
     table_format: str = "csv",
+    same_model: bool = False,
 ) -> Path:
     """Write one offline HTML page with the verdict, curves, heat maps and replies.
 
@@ -50,6 +52,7 @@ def report(
         baseline: The model to compare the others with, by its name or its folder's. The default is
             the best on each suite.
         table_format: "csv", "markdown" or "latex".
+        same_model: Join the run folders, though nothing shows that they are of one model.
 
     Returns:
         The page's path.
@@ -68,6 +71,7 @@ def report(
         tables=tables,
         table_format=table_format,
         price=price,
+        same_model=same_model,
     )
     return Path(out)
 
@@ -84,10 +88,10 @@ def write_report(
     tables: str | os.PathLike[str] | None,
     table_format: str,
     price: Prices | None,
+    same_model: bool,
 ) -> Verdict:
     """Do what `report` does, and give the verdict, which the command prints."""
-    if page.exists() and not _is_a_report(page):
-        raise LongneedleError(f"{page} exists and is not a report. Give `out=` another file name.")
+    check_replaceable(page)
     if plot_format not in _PLOT_FORMATS:
         raise unknown("plot format", plot_format, _PLOT_FORMATS)
     if table_format not in TABLE_FORMATS:
@@ -97,7 +101,7 @@ def write_report(
     require("matplotlib", "report")
     checked_price = price_of(price)
 
-    gathered = gather_results(results_or_runs, dataset, configs)
+    gathered = gather_results(results_or_runs, dataset, configs, same_model)
     models = {name: run.priced(checked_price) for name, run in gathered.models.items()}
     verdict = verdict_of(models, gathered.baseline_named(baseline))
     bands = DepthBands(row for run in models.values() for row in run.rows)
@@ -105,31 +109,36 @@ def write_report(
     curves = list(line_plots(verdict))
 
     html = page_html(models, verdict, curves, maps, bands)
-    page.parent.mkdir(parents=True, exist_ok=True)
-    page.write_text(html, encoding="utf-8", errors="replace")
     if tables:
-        _save_tables(models, verdict, Path(tables), table_format)
+        with output_folder(Path(tables)) as scratch:
+            _save_tables(models, verdict, scratch, table_format)
     if plots:
-        _save_plots([curves, heat_map_plots(maps)], Path(plots), plot_format)
+        with output_folder(Path(plots)) as scratch:
+            _save_plots([curves, heat_map_plots(maps)], scratch, plot_format)
+    write_whole(page, html.encode(errors="replace"))
     return verdict
 
 
+def check_replaceable(page: Path) -> None:
+    if page.exists() and not _is_a_report_or_empty(page):
+        raise LongneedleError(f"{page} exists and is not a report. Move it, or change `out=`.")
+
+
+def _is_a_report_or_empty(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(1000)
+    return not head or _MARK_OF_A_REPORT in head
+
+
 def _save_tables(models: Models, verdict: Verdict, folder: Path, table_format: str) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     write_tables(all_tables(verdict), folder, table_format, verdict.baseline)
     if table_format == "csv":
         write_long_files(models, verdict, folder)
 
 
-def _is_a_report(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return _MARK_OF_A_REPORT in file.read(1000)
-
-
 def _save_plots(groups: Iterable[Iterable[Plot]], folder: Path, plot_format: str) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
     every_plot = (plot for group in groups for plot in group)
     for number, plot in enumerate(every_plot, 1):
         name = file_stem(plot.suite, plot.title)

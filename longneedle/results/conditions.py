@@ -1,18 +1,16 @@
 """How a run asked its model, held against how upstream asks."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from longneedle.authoring.paper import Paper
 from longneedle.building.comparability import how_upstream_asks
 from longneedle.core.errors import some
 from longneedle.core.reasons import Reason
 from longneedle.core.rows import ScoredRow
-from longneedle.models.asking import Asking
 from longneedle.results.run_record import RunRecord
 
-_ROOM_FIELDS = ("max_completion_tokens", "max_tokens")
 # Request fields that change a reply at any temperature, and that no upstream sets.
 _DECODING_FIELDS = (
     "frequency_penalty",
@@ -43,48 +41,18 @@ class Conditions(NamedTuple):
     @classmethod
     def of_run(cls, record: RunRecord) -> "Conditions":
         asking = record.asking
-        fields = _extra_fields(record.request) or {}
-        decoding_fields = [name for name in _DECODING_FIELDS if fields.get(name)]
+        generation = record.generation
+        decoding_fields = [name for name in _DECODING_FIELDS if generation.options.get(name)]
+        max_tokens = generation.max_tokens or asking.max_new_tokens
         return cls(
-            temperature=_temperature(record),
+            temperature=None if "temperature" in record.refused_fields else generation.temperature,
             decoding_fields=[*decoding_fields, *record.earlier_decoding],
-            reply_room=_reply_room(fields, asking),
-            prefilled=asking.prefill or record.request.get("mode") == "completion",
+            reply_room=math.inf if max_tokens == "unlimited" else max_tokens,
+            prefilled=asking.prefill or generation.mode == "completion",
             text_only=asking.text_only,
             joined_user_turns=asking.join_user_turns,
             is_probe=record.is_probe,
         )
-
-
-def _extra_fields(identity: Mapping[str, Any]) -> Mapping[str, Any] | None:
-    """The request fields that the user added, or None if the model takes none."""
-    if identity.get("backend") == "transformers":
-        return identity.get("extra", {})
-    extra = identity.get("extra")
-    if isinstance(extra, dict) and "mode" in identity:
-        return extra
-    return None
-
-
-def _temperature(record: RunRecord) -> float | None:
-    if "temperature" in record.refused_fields:
-        return None
-    # A user's own `Model` can state its temperature in its identity.
-    stated = record.request.get("temperature")
-    fields = _extra_fields(record.request)
-    if fields is not None:
-        stated = fields.get("temperature", 0)
-    if isinstance(stated, int | float):
-        return stated
-    return None
-
-
-def _reply_room(fields: Mapping[str, Any], asking: Asking) -> float | None:
-    given = [fields[name] for name in _ROOM_FIELDS if name in fields]
-    if not given:
-        return asking.max_new_tokens
-    # A field that is null is removed from the request, which then has no limit.
-    return next((room for room in given if isinstance(room, int)), math.inf)
 
 
 def asking_reasons(

@@ -65,6 +65,6 @@ def excerpts_from(dataset: StoredDataset, wanted_ids: set[str]) -> Iterator[Exce
     """Excerpts read from the dataset, for results that recorded none."""
     wanted_configs = {RowId.parse(row_id).config for row_id in wanted_ids}
     for config in wanted_configs & dataset.manifest.configs.keys():
-        for row in dataset.rows(config, without=["images"]):
+        for row in dataset.text_rows(config):
             if row.id in wanted_ids:
                 yield excerpt_of(row)

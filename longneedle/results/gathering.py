@@ -41,7 +41,7 @@ class Gathered(NamedTuple):
 
 
 def gather_results(
-    given: Any, dataset: Any, configs: str | Sequence[str] | None = None
+    given: Any, dataset: Any, configs: str | Sequence[str] | None = None, same_model: bool = False
 ) -> Gathered:
     """`given` is one, a list, or a dict by name, of results, run folders or prediction files."""
     if isinstance(given, str | os.PathLike | ScoredRun):
@@ -59,7 +59,7 @@ def gather_results(
     models: dict[str, ScoredRun] = {}
     model_of_path: dict[str, str] = {}
     shared_rows: SharedRows = {}
-    items = _with_folders_joined(named)
+    items = _with_folders_joined(named, same_model)
     paths = [item for _, item in items if not isinstance(item, ScoredRun | JoinedFolders)]
     from_files = _read_predictions(paths, stored, configs)
     for name, item in items:
@@ -81,7 +81,7 @@ def gather_results(
     return Gathered(models, model_of_path)
 
 
-def _with_folders_joined(named: list[Named]) -> list[Named]:
+def _with_folders_joined(named: list[Named], same_model: bool) -> list[Named]:
     """Folders that the user has named apart stay apart."""
     items: list[Named] = []
     unnamed: list[JoinedFolders] = []
@@ -92,7 +92,7 @@ def _with_folders_joined(named: list[Named]) -> list[Named]:
             items.append((name, item))
         elif name:
             items.append((name, JoinedFolders(folder, Path(item).name)))
-        elif not add_to_its_model(unnamed, folder):
+        elif not add_to_its_model(unnamed, folder, same_model):
             unnamed.append(JoinedFolders(folder, Path(item).name))
             items.append((name, unnamed[-1]))
         if folder and folder.against.exists() and folder.against.path.resolve() not in paths:

@@ -5,14 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
-import msgspec
-
 from longneedle.core.rows import BriefRow
-from longneedle.models.base import Reply
+from longneedle.models.base import Reply, final_ids
 from longneedle.results.excerpts import Excerpt
 from longneedle.results.needle_pages import NeedlePage
-from longneedle.results.run_folder import RunFolder, SharedRows
+from longneedle.results.run_folder import RunFolder, SharedRows, reported_names
 from longneedle.results.run_record import RunRecord
+from longneedle.results.same_model import Difference, difference_in_reported_names, first_difference
 from longneedle.store.manifest import Entry
 from longneedle.store.reading import StoredDataset
 
@@ -30,18 +29,21 @@ class JoinedFolders:
         self.name = name  # A report tells two runs of one model apart by this.
         self.folders = [first]
 
-    def why_not_to_join(self, other: RunFolder) -> str | None:
+    def why_not_to_join(self, other: RunFolder, same_model: bool) -> str | None:
         theirs = other.record()
         for folder in self.folders:
             ours = folder.record()
             both = f"{folder.path} and {other.path}"
             if ours.is_probe or theirs.is_probe:
                 return f"one of {both} is a probe"
-            key = ours.first_difference(theirs.request) or theirs.first_difference(ours.request)
-            if key:
-                return f"{both} differ in {key}"
+            difference = first_difference(ours, theirs, same_model)
+            if not (difference or same_model):
+                names = [reported_names(each.each_reply()) for each in (folder, other)]
+                difference = difference_in_reported_names(*names)
+            if difference:
+                return _in_words(difference, folder, other)
             shares_a_config = bool(ours.configs.keys() & theirs.configs.keys())
-            if shares_a_config and _final_ids(folder) & _final_ids(other):
+            if shares_a_config and final_ids(folder.replies()) & final_ids(other.replies()):
                 return f"{both} both answer some rows"
         return None
 
@@ -55,8 +57,7 @@ class JoinedFolders:
                 # A config may have grown between two runs.
                 if name not in configs or entry.rows > configs[name].rows:
                     configs[name] = entry
-        return msgspec.structs.replace(
-            records[0],
+        return records[0].updated(
             configs=configs,
             notes=list(dict.fromkeys(note for record in records for note in record.notes)),
             refused_fields=[field for record in records for field in record.refused_fields],
@@ -67,7 +68,7 @@ class JoinedFolders:
         """A row that several folders chose is taken from the one that answered it."""
         rows: dict[str, BriefRow] = {}
         for folder in self.folders:
-            answered = _final_ids(folder) if rows else set()
+            answered = final_ids(folder.replies()) if rows else set()
             for row in folder.rows(shared):
                 if row.id not in rows or row.id in answered:
                     rows[row.id] = row
@@ -98,17 +99,20 @@ class JoinedFolders:
 
     def check_same_rows(self, dataset: StoredDataset, entries: Mapping[str, Entry]) -> None:
         for folder in self.folders:
-            folder.check_same_rows(dataset, entries, folder.replies())
+            folder.check_same_rows(dataset.text_rows, entries, folder.replies())
 
 
-def add_to_its_model(models: Sequence[JoinedFolders], folder: RunFolder) -> bool:
+def add_to_its_model(models: Sequence[JoinedFolders], folder: RunFolder, same_model: bool) -> bool:
     """Join a folder to the first of `models` that it belongs with, and say if there was one."""
     for joined in models:
-        if joined.why_not_to_join(folder) is None:
+        if joined.why_not_to_join(folder, same_model) is None:
             joined.folders.append(folder)
             return True
     return False
 
 
-def _final_ids(folder: RunFolder) -> set[str]:
-    return {reply.id for reply in folder.replies().values() if reply.is_final}
+def _in_words(difference: Difference, folder: RunFolder, other: RunFolder) -> str:
+    words = f"beside {other.path}, {folder.path} is a run with {difference.text}"
+    if difference.may_be_same_model:
+        return f"{words}. If they are one model, add `same_model=True`"
+    return words

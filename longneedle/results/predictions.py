@@ -160,7 +160,7 @@ def _batch_reply(record: Mapping[str, Any]) -> Reply:
     status = response.get("status_code")
     if status != 200:
         error = record.get("error") or response.get("body")
-        return classify(status if type(status) is int else None, error).as_reply(row_id)
+        return classify(status if type(status) is int else None, error).shortened().as_reply(row_id)
     completion = Completion()
     completion.add(response.get("body"))
     outcome = completion.outcome(row_id)

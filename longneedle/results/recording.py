@@ -8,7 +8,7 @@ import msgspec
 
 from longneedle.core.rows import BriefRow, ScoredRow
 from longneedle.models.backend import Adaptation
-from longneedle.models.base import Reply
+from longneedle.models.base import Reply, final_ids
 from longneedle.results.excerpts import Excerpt
 from longneedle.results.needle_pages import NeedlePage
 from longneedle.results.row_scores import score_row
@@ -43,6 +43,7 @@ class Recorder:
         record: RunRecord,
         rows: Sequence[BriefRow],
         settled_ids: Set[str],
+        same_model: bool,
         stack: contextlib.ExitStack,
     ) -> None:
         self.folder = folder
@@ -53,7 +54,7 @@ class Recorder:
         self._stack = stack
         self._files: dict[str, BinaryIO] = {}
         self._held_back: list[tuple[str, object]] = []
-        self._stored_replies = folder.usable_replies(record.request)
+        self._stored_replies = folder.usable_replies(record, same_model)
         self._stored_record = None
         earlier_rows = []
         if self._stored_replies:
@@ -98,7 +99,7 @@ class Recorder:
 
     def update(self, **fields: Any) -> None:
         """Change fields of `run.json`."""
-        self.record = msgspec.structs.replace(self.record, **fields)
+        self.record = self.record.updated(**fields)
         if self._files:
             self._location.write(RUN, self.record.encode())
         elif self._record_has_news():
@@ -141,13 +142,26 @@ def recording(
     record: RunRecord,
     rows: Sequence[BriefRow] = (),
     settled_ids: Set[str] = frozenset(),
+    same_model: bool = False,
 ) -> Iterator[Recorder]:
     """Lock a folder, and open it for the replies to `rows`.
 
     Their earlier failures are dropped, but for those of `settled_ids`, which would only recur.
     """
     with locked(Location(folder.path), "run"), contextlib.ExitStack() as stack:
-        yield Recorder(folder, record, rows, settled_ids, stack)
+        yield Recorder(folder, record, rows, settled_ids, same_model, stack)
+
+
+def drop_replies(folder: RunFolder, ids: Set[str]) -> None:
+    """Forget the replies to rows that were replaced. The others stay as they are stored."""
+    if not ids:
+        return
+    location = Location(folder.path)
+    with locked(location, "run"):
+        kept = [reply for reply in folder.stored_replies() if reply.id not in ids]
+        for row_id in ids:
+            location.remove(page_file(row_id))
+        location.write(REPLIES, _encode_lines(kept))
 
 
 def _gist(record: RunRecord) -> tuple[object, ...]:
@@ -160,8 +174,7 @@ def _continued(old: RunRecord, new: RunRecord, replies: Mapping[str, Reply]) -> 
     earlier_decoding = old.earlier_decoding
     if "decoding" in old.unrecorded and any(reply.is_final for reply in replies.values()):
         earlier_decoding = new.ignored_decoding
-    return msgspec.structs.replace(
-        new,
+    return new.updated(
         configs=old.configs | new.configs,
         notes=old.notes,
         refused_fields=old.refused_fields,
@@ -175,8 +188,8 @@ def _rows_to_keep(
     folder: RunFolder, rebuilt: Sequence[str], replies: Mapping[str, Reply]
 ) -> list[BriefRow]:
     """Of a config that was rebuilt, only the rows with a final reply stay."""
-    final_ids = {reply.id for reply in replies.values() if reply.is_final}
-    return [row for row in folder.rows() if row.config not in rebuilt or row.id in final_ids]
+    answered = final_ids(replies)
+    return [row for row in folder.rows() if row.config not in rebuilt or row.id in answered]
 
 
 def _replies_to_keep(

@@ -2,7 +2,7 @@
 
 import codecs
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from longneedle.building.registry import cluster_of
 from longneedle.core.columns import Record
 from longneedle.core.errors import LongneedleError, brief, some
 from longneedle.core.hashing import sha256
-from longneedle.core.rows import BriefRow
+from longneedle.core.rows import BriefRow, Row
 from longneedle.models.base import Reply
 from longneedle.render.style import DrawingSettings
 from longneedle.results.excerpts import Excerpt, excerpt_of
@@ -25,11 +25,11 @@ from longneedle.results.older_runs import (
 )
 from longneedle.results.row_scores import is_answer
 from longneedle.results.run_record import RunRecord
+from longneedle.results.same_model import Difference, first_difference
 from longneedle.results.stored_scores import StoredScores
 from longneedle.sources.json_values import checked, read_json
 from longneedle.store.location import WORK_FOLDER, Location
 from longneedle.store.manifest import Entry
-from longneedle.store.reading import StoredDataset
 
 RUN = "run.json"
 ROWS = "rows.jsonl"
@@ -40,6 +40,7 @@ PAGES = "pages"
 NEW_FOLDER = "Give `out=` a new folder."
 # Rows by the hash of their line, so that several runs on the same rows share them in memory.
 SharedRows = dict[int, BriefRow]
+RowsOf = Callable[[str], Iterable[Row]]  # It gives the rows of a config, without their images.
 
 
 def row_content(row: BriefRow) -> tuple[object, ...]:
@@ -82,15 +83,19 @@ class RunFolder:
             rows[shared[key].id] = shared[key]
         return list(rows.values())
 
+    def stored_replies(self) -> Iterator[Reply]:
+        """Each line, in the folder's own format."""
+        return (self._decode(REPLIES, line, Reply) for line in self._lines(REPLIES))
+
     def each_reply(self) -> Iterator[Reply]:
         """The replies one at a time, which takes less memory. An id's last one stands."""
         if self.has_older_format():
             return iter(self.replies().values())
-        return self._stored_replies()
+        return self.stored_replies()
 
     def replies(self) -> dict[str, Reply]:
         """The last reply for each id."""
-        replies = {reply.id: reply for reply in self._stored_replies()}
+        replies = {reply.id: reply for reply in self.stored_replies()}
         if not self.has_older_format():
             return replies
         version = format_of(self._stored_record())
@@ -113,53 +118,60 @@ class RunFolder:
             if (self.path / name).is_file():
                 yield self._decode(name, (self.path / name).read_bytes(), NeedlePage)
 
-    def usable_replies(self, request: Mapping[str, Any]) -> dict[str, Reply]:
-        """The replies that a run with this request can go on from. Another's folder is refused."""
+    def usable_replies(self, record: RunRecord, same_model: bool) -> dict[str, Reply]:
+        """The replies that the run of `record` can go on from. Another's folder is refused."""
         if not self.exists():
-            self._check_empty()
+            self.check_empty()
             return {}
-        old = self.record()
-        key = old.first_difference(request)
-        if key is None:
+        difference = first_difference(self.record(), record, same_model)
+        if difference is None:
             return self.replies()
         if any(map(is_answer, self.each_reply())):
-            raise LongneedleError(
-                f"{self.path} is a run with {key}={old.request.get(key)!r}. {NEW_FOLDER}"
-            )
+            raise self.refusal(difference)
         return {}
 
-    def check_same_rows(
-        self, dataset: StoredDataset, entries: Mapping[str, Entry], answered_ids: Collection[str]
-    ) -> None:
-        """A config may have grown, but a row that has a reply must still be the same row."""
+    def refusal(self, difference: Difference) -> LongneedleError:
+        advice = NEW_FOLDER
+        if difference.may_be_same_model:
+            advice = (
+                "Give `out=` a new folder or, if this is the same model, add `same_model=True`."
+            )
+        return LongneedleError(f"{self.path} is a run with {difference.text}. {advice}")
+
+    def changed_ids(
+        self, rows_of: RowsOf, entries: Mapping[str, Entry], ids: Collection[str]
+    ) -> list[str]:
+        """Those of `ids` that these configs no longer hold as the run had them."""
         old = self.record().configs
         rebuilt = rebuilt_configs(old, entries)
         if not rebuilt:
-            return
-        changed = self._changed_ids(dataset, rebuilt, set(answered_ids))
-        if not changed:
-            changed = [name for name in rebuilt if _is_drawn_otherwise(old[name], entries[name])]
-        if changed:
-            raise LongneedleError(
-                f"{self.path} was run on other rows with the same ids ({some(changed, 3)}), built "
-                f"with another seed, tokenizer, setting or version. {NEW_FOLDER}"
-            )
-
-    def _changed_ids(self, dataset: StoredDataset, configs: list[str], ids: set[str]) -> list[str]:
-        contents = {row.id: row_content(row) for row in self.rows() if row.id in ids}
+            return []
+        had = {row.id: row for row in self.rows() if row.config in rebuilt and row.id in ids}
         # A folder of format 1 has no excerpts, and so no checksums.
         checksums = {excerpt.id: excerpt.prompt_sha256 for excerpt in self.excerpts()}
-        changed = []
-        for config in configs:
-            for row in dataset.rows(config, without=["images"]):
-                if row.id not in contents:
+        for config in rebuilt:
+            if _is_drawn_otherwise(old[config], entries[config]):
+                continue
+            for row in rows_of(config):
+                if row.id not in had:
                     continue
                 same_prompt = checksums.get(row.id) in (None, excerpt_of(row).prompt_sha256)
-                if not same_prompt or row_content(row) != contents[row.id]:
-                    changed.append(row.id)
-        return changed
+                if same_prompt and row_content(row) == row_content(had[row.id]):
+                    del had[row.id]
+        return list(had)
 
-    def _check_empty(self) -> None:
+    def check_same_rows(
+        self, rows_of: RowsOf, entries: Mapping[str, Entry], answered_ids: Collection[str]
+    ) -> None:
+        """A config may have grown, but a row that has a reply must still be there, unchanged."""
+        changed = self.changed_ids(rows_of, entries, answered_ids)
+        if changed:
+            raise LongneedleError(
+                f"{self.path} was run on other rows ({some(changed, 3)}), built with another seed, "
+                f"tokenizer, setting or version. {NEW_FOLDER}"
+            )
+
+    def check_empty(self) -> None:
         names = set()
         if self.path.is_dir():
             names = set(Location(self.path).names())
@@ -168,9 +180,6 @@ class RunFolder:
 
     def _stored_record(self) -> Record:
         return read_json(self.path / RUN, Record)
-
-    def _stored_replies(self) -> Iterator[Reply]:
-        return (self._decode(REPLIES, line, Reply) for line in self._lines(REPLIES))
 
     def _lines(self, name: str) -> Iterator[bytes]:
         path = self.path / name
@@ -189,6 +198,11 @@ class RunFolder:
             raise LongneedleError(
                 f"{self.path / name} is damaged: {brief(error)}. Remove that line."
             ) from None
+
+
+def reported_names(replies: Iterable[Reply]) -> set[str]:
+    """The models that a server said gave these replies."""
+    return {reply.model for reply in replies if reply.model}
 
 
 def page_file(row_id: str) -> str:

@@ -1,12 +1,12 @@
 """`run.json`: which model a run asked, how, and for which rows."""
 
-from collections.abc import Mapping
 from typing import Any, Literal
 
 import msgspec
 
 from longneedle.models.asking import Asking
 from longneedle.models.backend import Backend
+from longneedle.models.generation import GenerationSettings
 from longneedle.results.findings import AnyFindings, ComparisonFindings, LengthFindings, ProbeState
 from longneedle.results.usage import Price
 from longneedle.store.manifest import Entry
@@ -15,7 +15,8 @@ from longneedle.store.manifest import Entry
 class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     format_version: Literal[4] = 4
     request: dict[str, Any]  # The model's identity and the options of asking, as one JSON object.
-    configs: dict[str, Entry]
+    generation: GenerationSettings
+    configs: dict[str, Entry] = {}
     notes: list[str] = []
     refused_fields: list[str] = []  # Request fields that the server would not take.
     # The checkpoint's own decoding settings, such as a penalty, which the run set aside.
@@ -28,23 +29,17 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     price: Price | None = None
 
     @classmethod
-    def of_model(
-        cls,
-        model: Backend,
-        asking: Asking,
-        configs: Mapping[str, Entry],
-        probe: ProbeState | None = None,
-        price: Price | None = None,
-    ) -> "RunRecord":
-        request = {**model.identity, **msgspec.structs.asdict(asking)}
-        return cls(
-            # The round trip makes tuples lists, so that the request equals its stored self.
-            request=msgspec.json.decode(msgspec.json.encode(request)),
-            configs=dict(configs),
+    def of_model(cls, model: Backend, asking: Asking) -> "RunRecord":
+        record = cls(
+            request={**model.identity, **msgspec.structs.asdict(asking)},
+            generation=model.generation,
             ignored_decoding=dict(model.capabilities.ignored_decoding),
-            probe=probe,
-            price=price,
         )
+        # The round trip makes tuples lists, so that the record equals its stored self.
+        return msgspec.json.decode(record.encode(), type=cls)
+
+    def updated(self, **fields: Any) -> "RunRecord":
+        return msgspec.structs.replace(self, **fields)
 
     @property
     def model_name(self) -> str:
@@ -53,11 +48,6 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def asking(self) -> Asking:
         return msgspec.convert(self.request, Asking)
-
-    @property
-    def is_of_endpoint(self) -> bool:
-        is_local = self.request.get("backend") == "transformers"
-        return not is_local and "mode" in self.request and "extra" in self.request
 
     @property
     def is_probe(self) -> bool:
@@ -78,14 +68,6 @@ class RunRecord(msgspec.Struct, frozen=True, kw_only=True):
             "they are not plain greedy. For a figure to quote, give `out=` a new folder."
         )
         return [*self.notes, mixed]
-
-    def first_difference(self, request: Mapping[str, Any]) -> str | None:
-        """The first key in which another request differs. An absent key equals an empty value."""
-        for key in dict.fromkeys([*self.request, *request]):
-            differs = (self.request.get(key) or None) != (request.get(key) or None)
-            if differs and key not in self.unrecorded:
-                return key
-        return None
 
     def encode(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self), indent=1)

@@ -22,6 +22,7 @@ def score(
     *,
     exclude: str | os.PathLike[str] | Iterable[str] = (),
     price: Prices | None = None,
+    same_model: bool = False,
 ) -> dict[str, Any]:
     """Score a model's predictions.
 
@@ -33,6 +34,7 @@ def score(
             of one model's run folders counts as one run.
         exclude: Ids to leave out, as a list or as a file with one on each line.
         price: Of a million prompt, reply and cached tokens. The default is the run's own.
+        same_model: Join the run folders, though nothing shows that they are of one model.
 
     Returns:
         What `longneedle score --json` prints. The figure to quote is
@@ -42,7 +44,8 @@ def score(
         LongneedleError: If an id is not the dataset's, or has two replies.
     """
     checked_price = price_of(price)
-    return score_as_results(dataset, config, predictions, exclude).priced(checked_price).summary
+    results = score_as_results(dataset, config, predictions, exclude, same_model)
+    return results.priced(checked_price).summary
 
 
 def score_as_results(
@@ -50,11 +53,12 @@ def score_as_results(
     configs: str | Sequence[str],
     predictions: Predictions | RunFolders,
     exclude: str | os.PathLike[str] | Iterable[str],
+    same_model: bool = False,
 ) -> Results:
     stored = open_dataset(dataset)
     excluded = dict.fromkeys(read_ids(exclude))
     entries = stored.select(configs)
-    folders = _run_folders(predictions)
+    folders = _run_folders(predictions, same_model)
     if folders is None:
         read = read_predictions(cast(Predictions, predictions))
         return results_of_replies("", stored, entries, read, excluded)
@@ -67,7 +71,7 @@ def score_as_results(
     return results_of_run(folders, list(entries), excluded=excluded, dataset=stored)
 
 
-def _run_folders(given: Predictions | RunFolders) -> JoinedFolders | None:
+def _run_folders(given: Predictions | RunFolders, same_model: bool) -> JoinedFolders | None:
     """None if `given` is neither a run folder nor a list of them."""
     paths: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
@@ -80,10 +84,11 @@ def _run_folders(given: Predictions | RunFolders) -> JoinedFolders | None:
             raise LongneedleError(f"{path} is not a run folder. Only run folders can be joined.")
     joined = JoinedFolders(folders[0])
     for folder in folders[1:]:
-        reason = joined.why_not_to_join(folder)
+        reason = joined.why_not_to_join(folder, same_model)
         if reason:
             raise LongneedleError(
-                f"These are not one model's runs over different rows: {reason}. Score each alone."
+                f"Score each folder alone, since they are not shown to be one model's runs over "
+                f"different rows: {reason}."
             )
         joined.folders.append(folder)
     return joined

@@ -7,7 +7,6 @@ from longneedle.authoring.suite import plain_summary
 from longneedle.building.registry import SUITES
 from longneedle.core.errors import some
 from longneedle.core.rows import ScoredRow
-from longneedle.render.drawn_rows import is_drawn
 from longneedle.results.findings import AnyFindings, ComparisonFindings
 from longneedle.results.headlines import figures_by_length, headline_figure
 from longneedle.scoring.aggregate import Curve, LengthRange, Summary
@@ -20,8 +19,6 @@ def suite_summary(name: str, rows: Sequence[ScoredRow]) -> Summary:
     else:
         summary = plain_summary(headline_figure(name, rows), figures_by_length(name, rows))
         summary.notes.append(f"{name} is not installed, so its own figures are missing.")
-    if len(set(map(is_drawn, rows))) > 1:
-        summary.notes.append("These figures mix text rows and drawn rows.")
     return summary
 
 

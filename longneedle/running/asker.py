@@ -9,14 +9,15 @@ import msgspec
 
 from longneedle.core.errors import LongneedleError
 from longneedle.core.rows import BriefRow, Row
-from longneedle.models.asking import Asking
-from longneedle.models.backend import Backend
 from longneedle.models.base import ModelDown, Reply, Request
 from longneedle.models.endings import with_ending_checked
 from longneedle.results.conditions import Conditions
 from longneedle.results.excerpts import excerpt_of
 from longneedle.results.recording import Recorder
+from longneedle.results.run_folder import reported_names
+from longneedle.results.same_model import difference_in_reported_names
 from longneedle.running.refusals import RefusalCheck
+from longneedle.running.setup import RunSetup
 from longneedle.running.truncation import TruncationCheck
 from longneedle.running.window import Window
 from longneedle.scoring.inputs import as_prediction
@@ -37,7 +38,9 @@ class NextRow(NamedTuple):
 class Asker:
     """Asks one model, into one open run folder."""
 
-    def __init__(self, model: Backend, asking: Asking, window: Window, recorder: Recorder) -> None:
+    def __init__(self, setup: RunSetup, window: Window, recorder: Recorder) -> None:
+        model = setup.model
+        asking = setup.asking
         self.model = model
         self.asking = asking
         self.window = window
@@ -51,6 +54,8 @@ class Asker:
             if row_id in recorder.rows:
                 ours = asking.prompt_tokens(recorder.rows[row_id])
                 self._refusals.learn(ours or reply.prompt_tokens or 0, reply)
+        self._same_model = setup.same_model
+        self._reported_names = reported_names(recorder.earlier_replies.values())
         self._rows_taken = 0
         self._failures_in_a_row = 0
         self._failing_since = 0.0
@@ -106,21 +111,32 @@ class Asker:
         if not isinstance(reply, Reply) or reply.id not in self._in_flight:
             raise LongneedleError("A Model must give one Reply for each request, with its id.")
         row, request = self._in_flight.pop(reply.id)
-        reply = self._checked(row, request, _with_storable_texts(reply))
+        reply = self._if_of_this_model(_with_storable_texts(reply))
+        reply = self._checked(row, request, reply)
         self.window.learn(row, self.asking.needed_tokens(row), reply)
         self.recorder.add_reply(reply)
         self.recorder.add_adaptations(self.model.adaptations())
         on_reply(row, reply)
         self._count_failure(reply)
 
+    def _if_of_this_model(self, reply: Reply) -> Reply:
+        """A server may be given another model while a run goes on."""
+        names = reported_names([reply])
+        difference = difference_in_reported_names(self._reported_names, names)
+        if self._same_model or difference is None:
+            self._reported_names |= names
+            return reply
+        self._down = ModelDown(f"The run stopped. {self.recorder.folder.refusal(difference)}")
+        return Reply(reply.id, "", "failed", f"another model, {reply.model}, gave the reply")
+
     def _checked(self, row: BriefRow, request: Request, reply: Reply) -> Reply:
         """The reply, with what the evidence shows where a server's own account is wrong."""
         ours = self.asking.prompt_tokens(row)
         if self._truncation:
             reply = self._truncation.checked(row, request, ours, reply)
-        record = self.recorder.record
-        if reply.status == "cut_off" and record.is_of_endpoint:
-            max_tokens = Conditions.of_run(record).reply_room or request.max_new_tokens
+        if reply.status == "cut_off" and self.model.capabilities.may_cut_replies:
+            conditions = Conditions.of_run(self.recorder.record)
+            max_tokens = conditions.reply_room or request.max_new_tokens
             reply = with_ending_checked(reply, max_tokens, self._served_window, ours)
         return self._refusals.checked(row, request, ours or request.rough_tokens, reply)
 
@@ -153,4 +169,5 @@ def _with_storable_texts(reply: Reply) -> Reply:
         prediction=as_prediction(reply.prediction),
         reasoning=as_prediction(reply.reasoning),
         detail=as_prediction(reply.detail),
+        model=as_prediction(reply.model),
     )

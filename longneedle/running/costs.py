@@ -13,19 +13,20 @@ from longneedle.scoring.aggregate import grouped
 
 def cost_lines(job: Job) -> Iterator[str]:
     """A line for each config, their total, and warnings of rows that would not fit."""
-    asking = job.asking
-    price = job.record.price
-    window = job.window or job.model.capabilities.window
+    asking = job.setup.asking
+    capabilities = job.setup.model.capabilities
+    price = job.price
+    window = job.window or capabilities.window
     pending = job.pending()
 
     def fits(row: BriefRow, reply_room: int) -> bool:
         return not window or (asking.prompt_tokens(row) or 0) + reply_room <= window
 
     sent = [row for row in pending if fits(row, asking.reply_room(row))]
-    schedule = Schedule(job.dataset, asking, job.model.capabilities.prefix_caching)
+    schedule = Schedule(job.dataset, asking, capabilities.prefix_caching)
     shared = {planned.id: planned.shared for planned in schedule.plan(sent)}
     by_config = grouped(sent, lambda row: row.config)
-    for config in job.record.configs:
+    for config in job.entries:
         yield f"{config}: {_cost(by_config.get(config, []), shared, asking, price)}"
     yield f"in all: {_cost(sent, shared, asking, price)}"
 

@@ -35,7 +35,7 @@ def fitted_to(model: Backend, options: Options, suite: Suite, asking: Asking) ->
 
 
 def _with_page_counting(model: Backend, options: Options) -> Options:
-    name = model.identity["model"]
+    name = model.name
     counting = model.capabilities.page_counting
     if counting is None or not _can_count(counting):
         log.warning(
@@ -62,7 +62,7 @@ def _can_count(counting: PageCounting) -> bool:
 def _with_tokenizer(model: Backend, options: Options) -> Options:
     if options.tokenizer not in (None, ""):
         return options
-    name = model.identity["model"]
+    name = model.name
     capabilities = model.capabilities
     for counting in _ways_to_count(capabilities):
         if _can_load(capabilities.tokenizer, counting.chat_template):

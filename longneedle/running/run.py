@@ -15,6 +15,7 @@ from longneedle.results.results import Results
 from longneedle.results.run_folder import RunFolder
 from longneedle.results.usage import Prices
 from longneedle.running.job import prepare_job
+from longneedle.running.setup import RunSetup
 
 log = logging.getLogger("longneedle")
 
@@ -33,6 +34,7 @@ def run(
     join_user_turns: bool = False,
     batch_size: int | None = None,
     price: Prices | None = None,
+    same_model: bool = False,
 ) -> Results:
     """Ask a model for a dataset's rows, and score its replies.
 
@@ -51,12 +53,14 @@ def run(
         batch_size: For a function: give it lists of up to this many chats. For a `transformers`
             model: the most rows that are decoded together.
         price: Of a million prompt, reply and cached tokens, for the cost in `summary["usage"]`.
+        same_model: Go on from the replies in `out`, though nothing shows that they are this
+            model's. Its generation settings and the rows must still be the same.
 
     Returns:
         The scored rows, with their `summary`.
 
     Raises:
-        LongneedleError: If `out` holds another model's replies, or the requests keep failing.
+        LongneedleError: If `out` may hold another model's replies, or requests keep failing.
     """
     asking = Asking(
         text_only=text_only,
@@ -66,9 +70,8 @@ def run(
     )
     backend = as_backend(model, batch_size)
     with folder_or_temporary(out) as folder:
-        job = prepare_job(
-            dataset, configs, backend, asking, out=folder, limit=limit, window=window, price=price
-        )
+        setup = RunSetup(backend, asking, RunFolder(folder), same_model)
+        job = prepare_job(setup, dataset, configs, limit=limit, window=window, price=price)
         job.run()
         return held_in_memory(job.results())
 
@@ -84,7 +87,10 @@ def folder_or_temporary(out: str | os.PathLike[str] | None) -> Iterator[str | os
         yield folder
     except BaseException:
         if any(RunFolder(folder).each_reply()):
-            log.warning(f"The replies so far are kept. To go on from them, pass out={folder!r}.")
+            log.warning(
+                f"The replies so far are kept. To go on from them, pass out={folder!r}, and "
+                "same_model=True."
+            )
         else:
             shutil.rmtree(folder)
         raise

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from longneedle.core.errors import LongneedleError, http_status
+from longneedle.core.output_files import write_whole
 from longneedle.sources.files import cache_folder, file_sha256
 
 log = logging.getLogger("longneedle")
@@ -81,7 +82,7 @@ class Pin:
                     raise LongneedleError(f"{mismatch} {way_out}")
                 log.warning(f"{mismatch} That checksum was a copy's; the pinned revision is used.")
             partial.replace(path)
-        noted.write_text(checksum)
+        write_whole(noted, checksum.encode())
         return path
 
     def _download(self, file: str, path: Path) -> str | None:

@@ -8,6 +8,7 @@ import logging
 import re
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +21,8 @@ log = logging.getLogger("longneedle")
 _HEAD_BYTES = 1 << 20  # A file that is streamed has its encoding found from this much.
 _BYTE_ORDER_MARK = "\ufeff"
 _END_OF_FILE_MARK = "\x1a"  # DOS programs write one.
+_WORD_BEYOND_ASCII = re.compile(r"[A-Za-z]{0,12}[^\x00-\x7f](?:[A-Za-z]|[^\x00-\x7f]){0,12}")
+_WORDS_LOOKED_AT = 100
 
 
 def read_text(path: Path, first_bytes: int | None = None) -> str:
@@ -99,9 +102,22 @@ def _encoding_of(data: bytes, path: Path, is_whole: bool) -> str:
         encoding = reading.named_encoding
     else:
         encoding = _detected(data, path)
-        log.warning(f"{path} is not UTF-8; read as {encoding}. Pass `encoding=` if that is wrong.")
+        log.warning(
+            f"{path} is not UTF-8; read as {encoding}{_example(data, encoding)}. "
+            "Pass `encoding=` if that is wrong."
+        )
     reading.encodings.add(encoding)
     return encoding
+
+
+def _example(data: bytes, encoding: str) -> str:
+    """An early word with the most letters beyond ASCII, where a wrong guess shows best."""
+    matches = _WORD_BEYOND_ASCII.finditer(data.decode(encoding, "replace").lstrip(_BYTE_ORDER_MARK))
+    words = [match[0] for match in islice(matches, _WORDS_LOOKED_AT)]
+    if not words:
+        return ""
+    word = max(words, key=lambda word: sum(not letter.isascii() for letter in word))
+    return f", which gives {word!r}"
 
 
 def _is_utf_8(data: bytes, is_whole: bool) -> bool:

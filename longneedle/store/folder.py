@@ -1,6 +1,8 @@
 """The dataset folder: claiming it, and making a staged config appear in it whole."""
 
 import re
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from longneedle.core.errors import LongneedleError, some
 from longneedle.core.names import natural_order
@@ -8,6 +10,7 @@ from longneedle.sources.files import stream_sha256
 from longneedle.store.card import render_card, split_card
 from longneedle.store.hub import HubFiles
 from longneedle.store.location import WORK_FOLDER, Location
+from longneedle.store.lock import LOCK
 from longneedle.store.manifest import (
     CARD,
     MANIFEST,
@@ -20,6 +23,13 @@ from longneedle.store.manifest import (
 from longneedle.store.metric_modules import METRICS_FOLDER, has_module, module_files
 
 _HARMLESS = {".git", ".gitattributes", ".gitignore", ".DS_Store", "lost+found", WORK_FOLDER}
+
+
+class Staged(NamedTuple):
+    """A finished config, whose shards wait in `folder`."""
+
+    entry: Entry
+    folder: str
 
 
 def read_manifest(location: Location) -> Manifest:
@@ -38,18 +48,20 @@ def read_manifest(location: Location) -> Manifest:
     return Manifest(configs={})
 
 
-def check_replaceable(location: Location, manifest: Manifest, name: str, entry: Entry) -> None:
-    old = manifest.configs.get(name)
-    if old and old.recipe.suite != entry.recipe.suite:
-        raise LongneedleError(
-            f"{name} in {location} is of the suite {old.recipe.suite}. "
-            "Add `name=`, or change `out=`."
-        )
-    if old and not old.splits.keys() & entry.splits.keys():
-        raise LongneedleError(
-            f"{name} in {location} holds the {some(list(old.splits))} split, which this build "
-            "would remove. Add `name=`, or change `out=`."
-        )
+def check_no_foreign_shards(location: Location, manifest: Manifest, names: Iterable[str]) -> None:
+    """A build that was killed leaves shards that no manifest lists, but a staging folder too."""
+    staged = {file.partition(".")[0] for file in location.names(WORK_FOLDER)}
+    for name in {*names} & {*location.names()} - manifest.configs.keys() - staged:
+        foreign = _shards_in(location, name)
+        if foreign:
+            raise LongneedleError(
+                f"{location}/{name} holds files that longneedle did not write ({some(foreign)}). "
+                "Move them away, or add `name=`."
+            )
+
+
+def _shards_in(location: Location, name: str) -> list[str]:
+    return [file for file in location.names(name) if re.fullmatch(SHARD_NAME, file)]
 
 
 def damaged_files(location: Location | HubFiles, entry: Entry) -> list[str]:
@@ -69,11 +81,14 @@ def staging_folder(name: str, entry: Entry) -> str:
     return f"{WORK_FOLDER}/{name}.{entry.fingerprint()[:16]}"
 
 
-def drop_leftovers(location: Location, name: str, staging: str) -> None:
-    """Remove half-written files, and what another recipe staged for this config."""
+def drop_leftovers(location: Location, entries: Mapping[str, Entry]) -> None:
+    """Remove half-written files, and what other recipes staged for these configs."""
+    wanted = {staging_folder(name, entry) for name, entry in entries.items()}
     for file in location.names(WORK_FOLDER):
         path = f"{WORK_FOLDER}/{file}"
-        if path != staging and (file.startswith(f"{name}.") or file.endswith(".partial")):
+        name, _, ending = file.partition(".")
+        is_of_another_recipe = name in entries and path not in wanted and path != LOCK
+        if is_of_another_recipe or ending == "partial":
             location.remove(path)
 
 
@@ -96,24 +111,25 @@ def finish(location: Location, manifest: Manifest) -> None:
     write_card(location, manifest)
 
 
-def commit(location: Location, manifest: Manifest, name: str, entry: Entry, staging: str) -> None:
-    """Move a config in. At no moment do the card or manifest name a file that is not right."""
-    configs = manifest.configs | {name: entry}
-    old_shards = [file for file in location.names(name) if re.fullmatch(SHARD_NAME, file)]
-    other_configs = {key: other for key, other in configs.items() if key != name}
-    without_it = Manifest(configs=other_configs, suites=manifest.suites)
-    if name in manifest.configs:
+def commit(location: Location, manifest: Manifest, staged: Mapping[str, Staged]) -> None:
+    """Move configs in. At no moment do the card or manifest name a file that is not right."""
+    others = {name: entry for name, entry in manifest.configs.items() if name not in staged}
+    without_them = Manifest(configs=others, suites=manifest.suites)
+    if len(others) < len(manifest.configs):
         # A config that is being replaced is unlisted before its old files go.
-        write_card(location, without_it)
-        location.write(MANIFEST, without_it.encode())
+        write_card(location, without_them)
+        location.write(MANIFEST, without_them.encode())
     elif not manifest.configs:
         # The manifest comes first in a new folder, since it is what marks the folder as ours.
-        location.write(MANIFEST, without_it.encode())
-    for file in old_shards:
-        location.remove(f"{name}/{file}")
-    for shard in entry.files:
-        location.move(f"{staging}/{shard.path.partition('/')[2]}", shard.path)
+        location.write(MANIFEST, without_them.encode())
+    for name, (entry, staging) in staged.items():
+        for file in _shards_in(location, name):
+            location.remove(f"{name}/{file}")
+        for shard in entry.files:
+            location.move(f"{staging}/{shard.path.partition('/')[2]}", shard.path)
+    configs = others | {name: config.entry for name, config in staged.items()}
     manifest.configs = dict(sorted(configs.items(), key=lambda item: natural_order(item[0])))
     location.write(MANIFEST, manifest.encode())
     write_card(location, manifest)
-    location.remove(staging)
+    for config in staged.values():
+        location.remove(config.folder)

@@ -13,7 +13,7 @@ from longneedle.core.hashing import encoded_contents, row_digest
 from longneedle.store.packing import Packing
 
 _USUAL_PACKING = Packing()
-_ROW_GROUP_ROWS = 1000
+ROW_GROUP_ROWS = 1000
 _BYTES_A_NEEDLE = 400
 
 
@@ -72,7 +72,7 @@ def batches(
         contents += encoded
         size += sum(map(len, encoded)) + _BYTES_A_NEEDLE * len(row["needles"])
         size += sum(len(image["bytes"]) for image in row.get("images") or ())
-        if size >= most_bytes or len(batch) == _ROW_GROUP_ROWS:
+        if size >= most_bytes or len(batch) == ROW_GROUP_ROWS:
             yield _table(batch, contents, schema)
             batch = []
             contents = []

@@ -58,6 +58,9 @@ class StoredDataset:
     def rows(self, config: str, without: Collection[str] = ()) -> Iterator[Row]:
         return map(Row.from_record, self.records(config, without))
 
+    def text_rows(self, config: str) -> Iterator[Row]:
+        return self.rows(config, without=["images"])
+
     def brief_rows(self, config: str) -> Iterator[BriefRow]:
         without = long_columns(self.manifest.configs[config].columns)
         return map(BriefRow.from_record, self.records(config, without))

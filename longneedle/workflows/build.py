@@ -22,6 +22,7 @@ def build(
     ray_address: str | None = None,
     audit: bool = False,
     sweep: Sweep | None = None,
+    overwrite: bool = False,
     **options: Any,
 ) -> dict[str, dict[str, Any]]:
     """Build configs into a dataset folder. A build that was stopped goes on from where it was.
@@ -36,17 +37,19 @@ def build(
         audit: Whether to put what shortcuts score on the card.
         sweep: Values to try, by setting, such as `{"font_size": [10, 14]}`. Each combination makes
             a config. `{"images": [False, True]}` makes the same rows as text and as pages.
+        overwrite: Whether to replace a config that `out` holds with other rows.
         **options: The options and settings of `generate`.
 
     Returns:
         For each config, its `rows`, `content_hash` and `signature`.
 
     Raises:
-        LongneedleError: If a name, a setting or a source is wrong, or `out` holds other files.
+        LongneedleError: If a name, a setting or a source is wrong, or if `out` holds other
+            files or would lose rows.
     """
     chosen_engine = make_engine(engine, workers, ray_address)
     checked = Options.from_keywords(options)
-    built = build_configs(suite, configs, checked, out, chosen_engine, sweep)
+    built = build_configs(suite, configs, checked, out, chosen_engine, sweep, overwrite)
     if audit:
         put_audit_on_card(out, list(built))
     return built

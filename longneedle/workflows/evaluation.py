@@ -1,30 +1,39 @@
 """`eval`: build a dataset for a model, run the model on it, and write the report."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from longneedle.authoring.suite import Suite
-from longneedle.building.build import build_configs
+from longneedle.building.build import build_plans, open_output
 from longneedle.building.engines import make_engine
-from longneedle.building.planning import config_names
+from longneedle.building.planning import Plan, config_names, plan_configs
 from longneedle.building.registry import SUITES
 from longneedle.core.arguments import check_optional_count
 from longneedle.core.errors import LongneedleError, require
 from longneedle.core.names import ConfigName
 from longneedle.core.options import Options
+from longneedle.core.rows import Row
 from longneedle.core.sweeps import IMAGES, combinations
 from longneedle.models.adapting import ModelLike, as_backend
 from longneedle.models.asking import Asking
 from longneedle.models.backend import Backend
-from longneedle.reporting.report import report
+from longneedle.models.base import final_ids
+from longneedle.reporting.report import check_replaceable, report
 from longneedle.results.loading import held_in_memory
+from longneedle.results.recording import drop_replies
 from longneedle.results.results import Results
+from longneedle.results.run_folder import RunFolder, rebuilt_configs
 from longneedle.results.usage import price_of
 from longneedle.running.job import Job, prepare_job
 from longneedle.running.model_fit import fitted_to
+from longneedle.running.setup import RunSetup
+from longneedle.store.folder import read_manifest
+from longneedle.store.manifest import Entry
+from longneedle.store.reading import StoredDataset
+from longneedle.workflows.kept_configs import KeptConfigs
 
 _LONGEST_BY_DEFAULT = 128 * 1024
 
@@ -48,9 +57,9 @@ def eval(
             the model's window, or 128k if that is not known.
         model: Whatever `run` takes as a model.
         out: The folder for `dataset/`, `run/` and `report.html`.
-        **options: `workers` and `sweep`, as in `build`; the options of `run`; and the options and
-            settings of `generate`. `max_new_tokens` is that of `run`; the setting of that name
-            goes in `settings`.
+        **options: `workers`, `sweep` and `overwrite`, as in `build`; the options of `run`; and the
+            options and settings of `generate`. `max_new_tokens` is that of `run`; the setting of
+            that name goes in `settings`. `overwrite` drops the replies to the rows it replaces.
 
     Returns:
         The scored rows of these configs, with their `summary`.
@@ -77,37 +86,80 @@ class Evaluation:
         self._suite = SUITES.get(suite)
         self._configs = configs
         self._out = Path(out)
+        self._page = self._out / "report.html"
         config_names(self._suite, configs)
+        check_replaceable(self._page)
+        self._dataset = open_output(self._out / "dataset")
 
-    def build(self, model: Backend, keywords: dict[str, Any]) -> Job:
-        """Build the dataset, and prepare the run on it. `keywords` are the options of `eval`."""
+    def build(self, model: Backend, keywords: dict[str, Any], dry_run: bool = False) -> Job:
+        """Build the dataset, and prepare the run on it. `keywords` are the options of `eval`.
+
+        Whatever the run would refuse is refused before the dataset is touched.
+        """
         keywords = dict(keywords)
         asking = Asking.take_from(keywords)
         limit = keywords.pop("limit", None)
         window = keywords.pop("window", None)
         price = price_of(keywords.pop("price", None))
+        overwrite = keywords.pop("overwrite", False)
+        same_model = keywords.pop("same_model", False)
         check_optional_count("limit", limit)
         check_optional_count("window", window)
         engine = make_engine("local", keywords.pop("workers", None))
-        configs = self._configs or self._configs_within(window or model.served_window())
-        sweep = keywords.pop("sweep", None)
-        sweeps_images = IMAGES in combinations(sweep)[0]
-        options = Options.from_keywords(keywords)
-        options = replace(options, images=options.images or sweeps_images)
-        options = fitted_to(model, options, self._suite, asking)
-        dataset = self._out / "dataset"
-        built = list(build_configs(self._suite, configs, options, dataset, engine, sweep))
-        run_folder = self._out / "run"
-        return prepare_job(
-            dataset, built, model, asking, out=run_folder, limit=limit, window=window, price=price
-        )
+        if dry_run and overwrite:
+            raise LongneedleError("A dry run builds the rows too, so it takes no `overwrite=True`.")
+
+        setup = RunSetup(model, asking, RunFolder(self._out / "run"), same_model, dry_run)
+        answered_ids = final_ids(setup.earlier_replies())
+        stored = read_manifest(self._dataset).configs
+        kept = KeptConfigs(self._suite, {} if overwrite else stored, bool(answered_ids))
+        planned = self._plan(setup, keywords, kept, window)
+        names = list(planned)
+        plans = [plan for plan in planned.values() if plan]
+        del planned  # The build frees each plan when its config is written.
+        for plan in plans:
+            setup.check(Row.from_record(plan.record(0)))
+        if answered_ids and not overwrite:
+            _check_rows_of_run(setup.folder, plans, stored, answered_ids)
+
+        if plans:
+            build_plans(plans, self._dataset, engine, overwrite)
+        dataset = StoredDataset(self._dataset.address)
+        if answered_ids and overwrite:
+            replaced = setup.folder.changed_ids(
+                dataset.text_rows, dataset.select(names), answered_ids
+            )
+            drop_replies(setup.folder, set(replaced))
+        address = self._dataset.address
+        return prepare_job(setup, address, names, limit=limit, window=window, price=price)
 
     def write_report(self, job: Job, results: Results) -> Path:
         """The report covers the whole run folder, which may hold configs of an earlier call."""
-        page = self._out / "report.html"
-        if job.folder.record().configs.keys() == results.entries.keys():
-            return report(results, page)
-        return report(job.folder.path, page)
+        folder = job.setup.folder
+        if folder.record().configs.keys() == results.entries.keys():
+            return report(results, self._page)
+        return report(folder.path, self._page)
+
+    def _plan(
+        self, setup: RunSetup, keywords: dict[str, Any], kept: KeptConfigs, window: int | None
+    ) -> dict[str, Plan | None]:
+        """The plan of each config, or None for one that stays as it is stored."""
+        sweep = keywords.pop("sweep", None)
+        given = Options.from_keywords(keywords)
+        sweeps_images = IMAGES in combinations(sweep)[0]
+        options = replace(
+            given,
+            images=given.images or sweeps_images,
+            generator_version=given.generator_version or kept.generator_version(),
+        )
+        options = fitted_to(setup.model, options, self._suite, setup.asking)
+        configs = (
+            self._configs
+            or kept.default_configs()
+            or self._configs_within(window or setup.model.served_window())
+        )
+        plans = plan_configs(self._suite, configs, options, sweep=sweep)
+        return {plan.name: None if kept.stands_for(plan, given) else plan for plan in plans}
 
     def _configs_within(self, window: int | None) -> list[str]:
         longest = window or _LONGEST_BY_DEFAULT
@@ -123,6 +175,19 @@ class Evaluation:
                 f"No listed config of {suite.name} fits {longest:,} tokens. Name one."
             )
         return list(map(_as_glob, fitting))
+
+
+def _check_rows_of_run(
+    folder: RunFolder, plans: Sequence[Plan], stored: Mapping[str, Entry], answered_ids: Set[str]
+) -> None:
+    """The build guards the rows that the dataset holds. The run may have been made on others."""
+    same_as_stored = stored.keys() - rebuilt_configs(folder.record().configs, stored)
+    others = {plan.name: plan for plan in plans if plan.name not in same_as_stored}
+    folder.check_same_rows(
+        lambda name: map(Row.from_record, others[name].records_without_images()),
+        {name: plan.entry for name, plan in others.items()},
+        answered_ids,
+    )
 
 
 def _spelled_length(suite: Suite, config: str) -> int:

@@ -37,6 +37,22 @@ BUILDS = [
     ("niah", "*_1k", {"depths": "50"}),
 ]
 PROBE = ["niah", "--tasks", "passkey", "--threshold", "50", "--max-length", "2k"]
+# Each is an `eval` whose rows a later release would build otherwise.
+EVALS = {
+    "named": ["needlebench_v2", "single_en_1k", "atc_2", "--samples", "1"],
+    "unnamed": ["niah", "--window", "1100", "--set", "depths=50"],
+}
+
+
+def record_evals(out, server):
+    from longneedle.cli import main
+
+    for name, arguments in EVALS.items():
+        folder = out / f"eval-{name}"
+        main(["eval", *arguments, "--model", "m", "--api-url", server.url, "--out", str(folder)])
+        (folder / "report.html").unlink()
+        for part in ("dataset", "run"):
+            shutil.rmtree(folder / part / ".longneedle")
 
 
 def record(out):
@@ -72,6 +88,7 @@ def record(out):
     server.respond = respond_up_to_1k
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         main(["probe", *PROBE, *model, "--concurrency", "1", "--json", "--out", str(probe)])
+    record_evals(out, ModelServer())
     for folder in (data, run, probe):
         shutil.rmtree(folder / ".longneedle")
     surface = {

@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import logging
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,15 +16,15 @@ rules = importlib.import_module("longneedle_rules")
 def load(config: str, window: int, max_length: int | None = None, **model: Any) -> Any:
     """The harness passes the model's arguments here too, so its window can be checked."""
     if max_length is None:
-        logging.getLogger("lm_eval").warning(
-            f"{config} needs about {window} tokens. Set max_length in --model_args: some models "
-            "default to 2,048, and the harness cuts longer prompts from the left."
+        raise ValueError(
+            f"{config} needs max_length={window} or more in --model_args. Some models default to "
+            "2,048, and the harness cuts longer prompts from the left."
         )
-    elif int(max_length) < window:
+    if int(max_length) < window:
         raise ValueError(f"{config} needs max_length={window}; {max_length} would cut its prompts.")
     with (HERE / f"{config}.jsonl").open("rb") as file:
         documents = list(map(json.loads, file))
-    if max_length is not None and model.get("tokenized_requests") is not False:
+    if model.get("tokenized_requests") is not False:
         _check_with_the_models_tokenizer(config, documents, int(max_length), model)
     return datasets.DatasetDict(test=datasets.Dataset.from_list(documents))
 
@@ -41,11 +40,11 @@ def _check_with_the_models_tokenizer(
 
         tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     except Exception:  # Not a name that `transformers` knows.
-        logging.getLogger("lm_eval").warning(
-            f"Cannot count {config} with the tokenizer of {name}. If the harness can, it may cut "
-            "prompts; for a server, add tokenized_requests=False,tokenizer_backend=None."
-        )
-        return
+        raise ValueError(
+            f"Cannot count {config} with the tokenizer of {name}, so the harness may cut its "
+            "prompts unseen. Name a tokenizer of `transformers` with tokenizer=, or for a server "
+            "add tokenized_requests=False,tokenizer_backend=None."
+        ) from None
     needed = max(
         len(tokenizer(d["system"] + d["prompt"]).input_ids) + d["max_new_tokens"] for d in documents
     )

@@ -18,6 +18,24 @@ _COLUMNS = {"fact": ("facts",), "question": ("questions",), "answer": ("answers"
 _QUOTED = r"""(?:'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*")"""
 # Python puts commas between a list's items, and NumPy does not.
 _LIST_OF_QUOTED = re.compile(rf"[\[(]\s*(?:{_QUOTED}[\s,]*)+[\])]")
+_NUMBER = re.compile(r"\d[\d.,]*")
+# Spreadsheets write dates as 3/4/2025 or 04-Mar, times as 9:30:00, and long numbers as 1.2E+15.
+_DATE_TIME_OR_EXPONENT = re.compile(
+    r"\d+([-/.:]\d+){2}( .*)?|\d+-[A-Za-z]{3}(-\d+)?|[A-Za-z]{3}-\d+|[\d.,]+[Ee]\+\d+"
+)
+
+
+def looks_respelled(answer: str, fact: str) -> bool:
+    """Whether an answer is what a spreadsheet makes of a number or a date in its fact."""
+    numbers = _NUMBER.findall(fact)
+    if _DATE_TIME_OR_EXPONENT.fullmatch(answer):
+        return bool(numbers)
+    is_number = bool(_NUMBER.fullmatch(answer.strip("-$€£%")))
+    return is_number and _significant_digits(answer) in map(_significant_digits, numbers)
+
+
+def _significant_digits(number: str) -> str:
+    return re.sub(r"\D", "", number).strip("0")
 
 
 def read_facts(paths: Sequence[Path], as_table: bool) -> list[Fact]:

@@ -16,6 +16,7 @@ from longneedle.authoring import (
     GridCell,
     GridSettings,
     GridTask,
+    LongneedleError,
     Needle,
     NeedleGrid,
     Setup,
@@ -27,7 +28,7 @@ from longneedle.authoring.tools.haystacks import Haystack
 from longneedle.authoring.tools.lengths import PROMPT_AND_REPLY
 from longneedle.authoring.tools.metrics import plain_text
 from longneedle.authoring.tools.wording import load_wording
-from longneedle.suites.niah.fact_files import read_facts
+from longneedle.suites.niah.fact_files import looks_respelled, read_facts
 from longneedle.suites.niah.facts import BUILT_IN, Fact, built_in_fact
 from longneedle.suites.niah.versions import NiahChoices
 
@@ -60,6 +61,15 @@ def holds(text: str, answers: list[str]) -> bool:
     return bool(CONTAINS_ANY.function(text, answers, strip_reasoning=False, **OPTIONS))
 
 
+def _check_spelling(facts: list[Fact]) -> None:
+    for fact in facts:
+        if not holds(fact.text, fact.answers) and looks_respelled(fact.answers[0], fact.text):
+            raise LongneedleError(
+                f"The answer {fact.answers[0]!r} is not spelled as in its fact, {fact.text!r}. A "
+                "spreadsheet may have changed it. Format that column as text, and type it again."
+            )
+
+
 class Facts(GridTask[FactCell]):
     length_basis = PROMPT_AND_REPLY
     columns: Sequence[type[Columns]] = (FactColumns,)
@@ -80,6 +90,8 @@ class Facts(GridTask[FactCell]):
         self.clues = {"built_in": not self.facts}
         if self.facts:
             setup.check_train_split("facts")
+            if choices.refuses_respelled:
+                _check_spelling(self.facts)
             self._note_doubtful(setup, self.facts)
         longest = max(cells, key=lambda cell: len(repr(self.fact(cell.fact, 0))))
         # A length that is too short is refused before any row is written.
@@ -97,7 +109,7 @@ class Facts(GridTask[FactCell]):
             if not holds(fact.text, fact.answers):
                 setup.notes.add(
                     f"The answer {fact.answers[0]!r} is not a word of its fact. Spell it as the "
-                    "fact does; a spreadsheet may have changed a number or a date."
+                    "fact does."
                 )
 
     def fact(self, number: int, sample: int) -> Fact:

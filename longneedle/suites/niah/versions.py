@@ -15,9 +15,11 @@ class NiahChoices(Choices):
     facts_as_table: bool = False
     # A metric that gives a row's score by default, or one that needs the row's options for it.
     metric: Metric = CONTAINS_ANY
+    # Whether an answer that a spreadsheet has respelled is refused, since no reply could match it.
+    refuses_respelled: bool = False
 
 
 _FIRST = NiahChoices(text_version=2)
 _SECOND = replace(_FIRST, text_version=3, names_by_split=True, facts_as_table=True)
-_THIRD = replace(_SECOND, metric=CONTAINS_WORD)
+_THIRD = replace(_SECOND, metric=CONTAINS_WORD, refuses_respelled=True)
 VERSIONS = (_FIRST, _SECOND, _THIRD)
