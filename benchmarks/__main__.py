@@ -18,6 +18,7 @@ SECTIONS = (
     "probe",
     "tokenizers",
     "verifying",
+    "identity",
     "models",
     "reuse",
 )

@@ -235,3 +235,13 @@ def test_a_length_is_decided_by_the_rule_of_every_other_score():
 
 def test_a_probe_that_measured_nothing_exits_1(cli, model, tmp_path):
     assert cli("probe", *FLAGS, *endpoint(model), "--window", 100, "--out", tmp_path).code == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"against": "same", "length": 512}])
+def test_a_probe_whose_budget_is_spent_is_not_rewritten(tmp_path, monkeypatch, options):
+    model = longneedle.models.Function(reader(10**6), "reader")
+    options = options | {"tasks": "niah_single_2", "budget": 6_000, "out": tmp_path}
+    options |= {"against": model} if "against" in options else {"max_length": "1k"}
+    longneedle.probe(model, **options)
+    monkeypatch.setattr("longneedle.store.location.Location.write", None)
+    assert longneedle.probe(model, **options).summary["probe"]["stopped"] == "budget"

@@ -73,6 +73,8 @@ def test_the_same_server_is_asked_nothing_again(run, model):
     serve(model, "birch.gguf")
     assert run(model.url.replace("127.0.0.1", "localhost") + "/").code == 0
     assert model.requests == []
+    model.pages.clear()
+    assert "is down or lists it no more" in run(model.url).err
 
 
 def test_another_path_is_another_model(run, model):
@@ -140,6 +142,7 @@ def test_score_does_not_join_two_servers_replies(run, cli, dataset, model, tmp_p
     [
         (["--extra", '{"temperature": 0.7}'], "temperature=0.0, not 0.7"),
         (["--extra", '{"system": "Be brief."}'], "system="),
+        (["--extra", '{"think": false}'], "think=None, not False"),
         (["--mode", "completion"], "mode="),
         (["--prefill"], "prefill="),
     ],

@@ -193,3 +193,8 @@ def test_a_malformed_secret_is_not_repeated(cli, dataset, model, tmp_path, flags
     command = ["run", dataset, CONFIG, "--model", "m", "--api-url", model.url, "--out", tmp_path]
     refused = cli(*command, *flags)
     assert refused.code == 2 and MARK not in refused.err
+
+
+def test_a_datasets_address_is_quoted_without_its_credentials(cli):
+    refused = cli("verify", f"memory://user:{MARK}@bucket/data?token={MARK}")
+    assert refused.code == 2 and "memory://bucket/data" in refused.err and MARK not in refused.err

@@ -6,15 +6,22 @@ A message names a Python argument in backticks, in one of these forms: `out=`, `
 
 import difflib
 import importlib
+import re
 from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 _LONGEST_NAME_SHOWN = 100
 _LONGEST_LINE_SHOWN = 200
+# It keeps the scheme and the path, and not the login before them or the query after.
+_CREDENTIALS_IN_URL = re.compile(r"(://)(?:[^/\s]*@)?([^?\s]*)(?:\?[\w.-]+=\S*)?")
 
 
 class LongneedleError(ValueError):
     """Bad input or a missing prerequisite. The message names the cause and the fix."""
+
+    def __init__(self, message: str = "") -> None:
+        # A message may quote the address of a dataset, a store or a mirror, with a key in it.
+        super().__init__(_CREDENTIALS_IN_URL.sub(r"\1\2", message))
 
 
 def unknown(kind: str, name: str, known: Iterable[str], hint: str = "") -> LongneedleError:

@@ -25,12 +25,14 @@ from longneedle.render.visual_tokens import PageCounting
 
 log = logging.getLogger("longneedle")
 
-# These options of `from_pretrained` stay out of the identity. The type has a key of its own, a
-# token is a secret, and the others change no reply.
+# These options of `from_pretrained` stay out of the identity. The type has a key of its own,
+# tokens and proxies are secrets, and the others change no reply.
 _UNRECORDED_OPTIONS = (
     "dtype",
     "torch_dtype",
     "token",
+    "use_auth_token",
+    "proxies",
     "trust_remote_code",
     "device_map",
     "max_memory",

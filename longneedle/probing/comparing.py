@@ -33,7 +33,10 @@ class ComparisonProbe:
             ledger.open_length(self._length)
         has_ended = False
         try:
-            self._save(has_ended)
+            if (
+                not self._first.replies
+            ):  # A probe that goes on has its findings, and may ask nothing.
+                self._save(has_ended)
             with progress_bar("probe", None) as bar:
                 while not self._test.outcome and not self._budget.ran_out:
                     rows_before = self._paired_rows

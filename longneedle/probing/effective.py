@@ -103,13 +103,14 @@ class LengthProbe:
             if draw is None:
                 return
             description = f"range {self._range()}, asking at {self._draws.label(length)}"
-            if description != shown:
-                shown = description
-                bar.set_description(description)
-                self._ledger.save(self._findings("interrupted"))
+            is_news = description != shown
+            shown = description
+            bar.set_description(description, refresh=is_news)
             bar.set_postfix_str(f"{self._budget.spent:,} tokens", refresh=False)
             bar.update()
             yield draw
+            if is_news:  # This comes after the draw, since the budget may not let it be sent.
+                self._ledger.save(self._findings("interrupted"))
 
     def _first_unasked(self, length: int) -> Draw | None:
         if self._base_test and not self._base_test.outcome:

@@ -113,24 +113,15 @@ class Evaluation:
         answered_ids = final_ids(setup.earlier_replies())
         stored = read_manifest(self._dataset).configs
         kept = KeptConfigs(self._suite, {} if overwrite else stored, bool(answered_ids))
-        planned = self._plan(setup, keywords, kept, window)
-        names = list(planned)
-        plans = [plan for plan in planned.values() if plan]
-        del planned  # The build frees each plan when its config is written.
-        for plan in plans:
-            setup.check(Row.from_record(plan.record(0)))
+        names, plans = self._plan(setup, keywords, kept, window)
         if answered_ids and not overwrite:
             _check_rows_of_run(setup.folder, plans, stored, answered_ids)
 
+        address = self._dataset.address
         if plans:
             build_plans(plans, self._dataset, engine, overwrite)
-        dataset = StoredDataset(self._dataset.address)
         if answered_ids and overwrite:
-            replaced = setup.folder.changed_ids(
-                dataset.text_rows, dataset.select(names), answered_ids
-            )
-            drop_replies(setup.folder, set(replaced))
-        address = self._dataset.address
+            _drop_replies_to_replaced_rows(setup.folder, address, names, answered_ids)
         return prepare_job(setup, address, names, limit=limit, window=window, price=price)
 
     def write_report(self, job: Job, results: Results) -> Path:
@@ -142,8 +133,8 @@ class Evaluation:
 
     def _plan(
         self, setup: RunSetup, keywords: dict[str, Any], kept: KeptConfigs, window: int | None
-    ) -> dict[str, Plan | None]:
-        """The plan of each config, or None for one that stays as it is stored."""
+    ) -> tuple[list[str], list[Plan]]:
+        """The names of the configs to run, and the plans of those that are not kept as stored."""
         sweep = keywords.pop("sweep", None)
         given = Options.from_keywords(keywords)
         sweeps_images = IMAGES in combinations(sweep)[0]
@@ -159,7 +150,10 @@ class Evaluation:
             or self._configs_within(window or setup.model.served_window())
         )
         plans = plan_configs(self._suite, configs, options, sweep=sweep)
-        return {plan.name: None if kept.stands_for(plan, given) else plan for plan in plans}
+        to_build = [plan for plan in plans if not kept.stands_for(plan, given)]
+        for plan in to_build:
+            setup.check(Row.from_record(plan.record(0)))
+        return [plan.name for plan in plans], to_build
 
     def _configs_within(self, window: int | None) -> list[str]:
         longest = window or _LONGEST_BY_DEFAULT
@@ -188,6 +182,14 @@ def _check_rows_of_run(
         {name: plan.entry for name, plan in others.items()},
         answered_ids,
     )
+
+
+def _drop_replies_to_replaced_rows(
+    folder: RunFolder, address: str, names: Sequence[str], answered_ids: Set[str]
+) -> None:
+    dataset = StoredDataset(address)
+    replaced = folder.changed_ids(dataset.text_rows, dataset.select(names), answered_ids)
+    drop_replies(folder, set(replaced))
 
 
 def _spelled_length(suite: Suite, config: str) -> int:

@@ -59,41 +59,41 @@ def checksum_of_weights(model: Any) -> str:
     with ThreadPoolExecutor(torch.get_num_threads()) as threads:
         for module in model.modules():
             with _with_offloaded_weights(module):
-                tensors = [tensor for tensor in _own_tensors(module) if id(tensor) not in seen]
-                pieces = [piece for tensor in tensors for piece in _pieces_of(tensor)]
+                own = _own_state(module)
+                pieces = _pieces_of([value for value in own if id(value) not in seen])
                 for piece_digest in threads.map(_digest_of_piece, pieces):
                     digest.update(piece_digest)
-            seen |= {id(tensor): tensor for tensor in _own_tensors(module)}
+            seen |= {id(weight): weight for weight in module.parameters(recurse=False)}
     return digest.hexdigest()
 
 
-def _own_tensors(module: Any) -> list[Any]:
-    """A buffer that is not saved, such as rope's frequencies, may change with each prompt."""
-    buffers = [
-        buffer
-        for name, buffer in module.named_buffers(recurse=False)
-        if name not in module._non_persistent_buffers_set
-    ]
-    return [*module.parameters(recurse=False), *buffers]
+def _own_state(module: Any) -> list[Any]:
+    """What a module would save, with a quantiser's scales, and without caches such as rope's."""
+    state: dict[str, Any] = {}
+    module._save_to_state_dict(state, prefix="", keep_vars=True)
+    return list(state.values())
 
 
 def _with_offloaded_weights(module: Any) -> contextlib.AbstractContextManager[Any]:
-    if not any(tensor.is_meta for tensor in _own_tensors(module)):
+    if not any(weight.is_meta for weight in module.parameters(recurse=False)):
         return contextlib.nullcontext()
     from accelerate.utils import align_module_device
 
     return align_module_device(module, "cpu")
 
 
-def _pieces_of(tensor: Any) -> Iterator[Any]:
+def _pieces_of(value: Any) -> Iterator[Any]:
+    """The bytes of all the tensors in a value."""
     import torch
 
-    if hasattr(tensor, "__tensor_flatten__"):  # A quantised tensor is made of plain ones.
-        for name in tensor.__tensor_flatten__()[0]:
-            yield from _pieces_of(getattr(tensor, name))
-    elif tensor.numel() and not tensor.is_meta:
-        values = tensor.detach().contiguous().reshape(-1)
-        yield from values.view(torch.uint8).split(_BYTES_AT_A_TIME)
+    if hasattr(value, "__tensor_flatten__"):  # torchao's quantised tensors are made of plain ones.
+        value = [getattr(value, name) for name in value.__tensor_flatten__()[0]]
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _pieces_of(item)
+    elif isinstance(value, torch.Tensor) and value.numel() and not value.is_meta:
+        plain = value.dequantize() if value.is_quantized else value.detach()
+        yield from plain.contiguous().reshape(-1).view(torch.uint8).split(_BYTES_AT_A_TIME)
 
 
 def _digest_of_piece(piece: Any) -> bytes:
