@@ -117,8 +117,9 @@ def test_audit_finds_the_old_flaw_and_not_in_the_new_rows(
 ):
     scores = []
     for version in (1, 2):
-        longneedle.build(suite, config, out=tmp_path, generator_version=version, **options)
-        scores.append(longneedle.audit(tmp_path)["configs"][config]["shortcuts"][shortcut]["score"])
+        out = tmp_path / str(version)
+        longneedle.build(suite, config, out=out, generator_version=version, **options)
+        scores.append(longneedle.audit(out)["configs"][config]["shortcuts"][shortcut]["score"])
     assert scores[0] > 0.8 and scores[1] < 0.25
 
 

@@ -26,7 +26,7 @@ def folder(tmp_path):
 def test_releases(hub, folder, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(shards, "_MOST_ROWS_A_SHARD", 20)
-        longneedle.build(SUITE, "atc_16", out=folder, seed=1)
+        longneedle.build(SUITE, "atc_16", out=folder, seed=1, overwrite=True)
     old_rows = stored_rows(folder, "atc_16")
     assert "upload atc_2/" in hub.cli("push", folder, REPO, "--version", "1.0.0", "--dry-run")
     assert hub.repos == {}
@@ -40,7 +40,7 @@ def test_releases(hub, folder, tmp_path, monkeypatch):
     card = files["README.md"].replace(b"configs:\n", foreign, 1) + b"\nOur own remark.\n"
     repo.commit(files | {"README.md": card, "theirs/rows.csv": b"a\n1\n"})
     second = tmp_path / "second"
-    longneedle.build(SUITE, "atc_16", out=second, seed=2)
+    longneedle.build(SUITE, "atc_16", out=second, seed=2, overwrite=True)
     assert "other content" in hub.cli("push", second, REPO, "--version", "1.0.0", code=2)
     assert hub.cli("push", second, REPO, "--version", "1.1.0").count("delete atc_16/") == 2
     card = repo.at("v1.1.0")[1]["README.md"].decode()
@@ -112,7 +112,7 @@ def test_a_failed_push_leaves_the_last_release_and_finishes_later(hub, folder):
         ("tag", False, 500),
     ]
     for number, (route, done, fault) in enumerate(faults, 1):
-        longneedle.build(SUITE, "atc_16", out=folder, seed=number)
+        longneedle.build(SUITE, "atc_16", out=folder, seed=number, overwrite=True)
         releases = {tag: repo.at(tag) for tag in repo.refs if tag != "main"}
         arguments = ("push", folder, REPO, "--version", f"1.{number}.0")
 

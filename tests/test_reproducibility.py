@@ -63,7 +63,7 @@ def small_hash(folder, suite, config, version, sources=None, **options):
     if suite.startswith("vtc"):
         options |= {"page_width": 300, "page_height": 300}
     built = longneedle.build(
-        suite, config, out=folder, samples=1, generator_version=version, **options
+        suite, config, out=folder / str(version), samples=1, generator_version=version, **options
     )
     return built[config]["content_hash"][:16]
 

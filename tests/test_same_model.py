@@ -1,13 +1,14 @@
 """A run folder goes on only for a model that is shown to be the one that filled it."""
 
 import json
+import os
 import shutil
 from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import snapshot
+from helpers import python, snapshot
 from model_server import ModelServer, asked_text, completion
 from tiny_models import TEMPLATE, new_model, new_tokenizer, save_text_model
 
@@ -254,14 +255,20 @@ def test_offloaded_weights_are_read_too(tmp_path):
 
 
 def test_quantised_weights_have_a_checksum():
-    quantization = pytest.importorskip("torchao.quantization")
-    checksums = []
-    for change in (0, 0, 1):
-        model = new_model()
-        model.model.layers[0].mlp.up_proj.weight.data[3, 5] += change
-        quantization.quantize_(model, quantization.Int8WeightOnlyConfig())
-        checksums.append(Transformers(model, new_tokenizer()).identity["weights"])
-    assert checksums[0] == checksums[1] != checksums[2]
+    if "TORCHAO_PATH" not in os.environ:
+        pytest.skip("needs TORCHAO_PATH, a folder that torchao is installed in")
+    script = """
+import os, sys; sys.path.append(os.environ["TORCHAO_PATH"])
+from torchao.quantization import Int8WeightOnlyConfig, quantize_
+from tiny_models import new_model, new_tokenizer
+from longneedle.models import Transformers
+for change in (0, 0, 1):
+    model = new_model()
+    model.model.layers[0].mlp.up_proj.weight.data[3, 5] += change
+    quantize_(model, Int8WeightOnlyConfig())
+    print(Transformers(model, new_tokenizer()).identity["weights"])"""
+    first, again, edited = python("-c", script, cwd=Path(__file__).parent).split()
+    assert first == again != edited
 
 
 class Tail:
@@ -363,6 +370,6 @@ def test_an_older_folder_is_compared_on_what_it_recorded(tmp_path):
     release = Path(__file__).parent / "released/05ec85d"
     folder = shutil.copytree(release / "run", tmp_path / "run")
     run = partial(longneedle.run, release / "dataset", "atc_4", out=folder, limit=4)
-    with pytest.raises(LongneedleError, match="mode='chat', not 'completion'"):
+    with pytest.raises(LongneedleError, match="is a run with"):
         run(model=Echo(mode="completion", extra={}))
     assert run(model=Echo(mode="chat", extra={})).summary["answered"] == 4

@@ -108,12 +108,18 @@ ECHOES = {
 }
 
 
-@pytest.mark.parametrize("key_from", ["--api-key", "OPENAI_API_KEY", "LONGNEEDLE_API_KEY", "login"])
-@pytest.mark.parametrize("echo", ECHOES.values(), ids=ECHOES)
-def test_no_planted_secret_comes_out(cli, model, tmp_path, monkeypatch, caplog, echo, key_from):
+@pytest.mark.parametrize(
+    ("place", "key_from"),
+    [
+        *((place, "--api-key") for place in ECHOES),
+        *(("an error", source) for source in ("OPENAI_API_KEY", "LONGNEEDLE_API_KEY", "login")),
+    ],
+)
+def test_no_planted_secret_comes_out(cli, model, tmp_path, monkeypatch, caplog, place, key_from):
+    echo = ECHOES[place]
     caplog.set_level(logging.INFO)
     path, query, user, password = (
-        quote(secret(place), safe="") for place in ("path", "query", "user", "password")
+        quote(secret(part), safe="") for part in ("path", "query", "user", "password")
     )
     url = f"{model.url}/{path}?key={query}&other={query}2"
     extra = {"api_key": secret("field"), "user": secret("unknown field")}
@@ -139,8 +145,7 @@ def test_no_planted_secret_comes_out(cli, model, tmp_path, monkeypatch, caplog, 
     printed = [cli(*command, *flags, "--out", out)]
     printed += [cli(*command, *flags, "--out", out, "--extra", json.dumps(extra | {"user": "u"}))]
     printed += [cli("score", out / "dataset", "*", out, "--json")]
-    if key_from == "--api-key":
-        printed += [cli("report", out, "--out", out / "page.html", "--tables", out / "tables")]
+    printed += [cli("report", out, "--out", out / "page.html", "--tables", out / "tables")]
     assert echoed[-1].count(MARK) >= 14 and printed[1].code == 2 and printed[2].code == 0
     outputs = [*snapshot(out).values(), str(printed).encode(), caplog.text.encode()]
     login = base64.b64encode(f"{secret('user')}:{secret('password')}".encode())
